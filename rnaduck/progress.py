@@ -1,0 +1,15 @@
+"""Progress bars, on standard error and only on a terminal."""
+
+from tqdm import tqdm
+
+
+def progress_bar(description: str, total: int | None, *, unit: str, show: bool) -> "tqdm[None]":
+    return tqdm(
+        desc=description,
+        total=total,
+        unit=unit,
+        unit_scale=True,
+        leave=False,
+        delay=0.5,
+        disable=None if show else True,
+    )

@@ -1,0 +1,1 @@
+"""Numerical methods: arrays in, arrays out, with no files and no connection."""

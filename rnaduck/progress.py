@@ -1,9 +1,11 @@
 """Progress bars, on standard error and only on a terminal."""
 
+from typing import NoReturn
+
 from tqdm import tqdm
 
 
-def progress_bar(description: str, total: int | None, *, unit: str, show: bool) -> "tqdm[None]":
+def progress_bar(description: str, total: int | None, *, unit: str, show: bool) -> "tqdm[NoReturn]":
     return tqdm(
         desc=description,
         total=total,

@@ -21,7 +21,16 @@ _cache_setting = threading.Lock()
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls. It is compiled once, at its first call."""
-    dispatcher = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
+    return _cached(function)
+
+
+def kernel_in_place(function: Function) -> Function:
+    """A kernel that only fills the arrays that it is given. Without reference counts it compiles and runs faster."""
+    return _cached(function, _nrt=False)
+
+
+def _cached(function: Function, **options: bool) -> Function:
+    dispatcher = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)(function)
     with _cache_setting:
         # numba reads this setting when caching is enabled; the host program keeps its own.
         own, numba.config.CACHE_DIR = numba.config.CACHE_DIR, _cache_folder(Path(function.__code__.co_filename).parent)

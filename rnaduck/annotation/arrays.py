@@ -1,0 +1,44 @@
+"""Grouping and lookups on columns of codes, and their way into Arrow without pandas, which `pa.array` imports."""
+
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from rnaduck.annotation.strings import Codes, Longs
+
+
+def pair(high: NDArray[Any], low: NDArray[Any]) -> Longs:
+    """Two columns of 32-bit numbers, neither negative, as one that sorts by both."""
+    packed = high.astype(np.int64)
+    packed <<= 32
+    packed |= low
+    return packed
+
+
+def number_groups(values: NDArray[Any]) -> tuple[Codes, Codes]:
+    """Number the distinct values in order of first mention; also give the index of each first mention."""
+    # Annotations come in runs of one gene or transcript, so only the head of each run is sorted.
+    heads = np.flatnonzero(np.r_[True, values[1:] != values[:-1]])
+    _, first, inverse = np.unique(values[heads], return_index=True, return_inverse=True)
+    order = np.argsort(first)
+    rank = np.empty(len(order), np.int32)
+    rank[order] = np.arange(len(order))
+    return np.repeat(rank[inverse], np.diff(heads, append=len(values))), heads[first[order]].astype(np.int32)
+
+
+def indices(mask: NDArray[np.bool_]) -> Codes:
+    return np.flatnonzero(mask).astype(np.int32)
+
+
+def coalesce(*columns: Codes) -> Codes:
+    values = columns[0]
+    for column in columns[1:]:
+        values = np.where(values != 0, values, column)
+    return values
+
+
+def to_arrow(numbers: NDArray[Any]) -> pa.Array:
+    buffer = pa.py_buffer(np.ascontiguousarray(numbers))
+    return pa.Array.from_buffers(pa.from_numpy_dtype(numbers.dtype), len(numbers), [None, buffer])

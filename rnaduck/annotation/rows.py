@@ -1,0 +1,209 @@
+"""Running the scanner over a file, and the rows that it yields."""
+
+import contextlib
+import itertools
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from isal import isal_zlib
+
+from rnaduck.annotation import scanner, vocabulary
+from rnaduck.annotation.layout import Layout, detect_layout
+from rnaduck.annotation.scanner import BATCH_ROWS, LINE_LIMIT
+from rnaduck.annotation.search import PADDING
+from rnaduck.annotation.strings import Codes, StringPool
+from rnaduck.annotation.text import BLOCK, read_blocks
+from rnaduck.errors import RnaduckError
+
+
+@dataclass(frozen=True)
+class Request:
+    """What the caller wants of the file."""
+
+    format: str | None
+    feature_types: tuple[str, ...] | None
+    gene_attribute: str | None
+    extra_attributes: tuple[str, ...]
+    details: bool
+
+
+@dataclass(frozen=True)
+class Rows:
+    """The lines that matter, as columns of codes. An exon with several parents has a row for each."""
+
+    name: str
+    is_saf: bool
+    strings: StringPool
+    line: Codes
+    type: Codes
+    chrom: Codes
+    start: Codes
+    stop: Codes
+    strand: Codes
+    other_attributes: Codes
+    # Only the keys that the file uses.
+    attributes: dict[str, Codes]
+    checksum: str
+
+    def value(self, rows: Codes, *keys: str) -> Codes:
+        """For each row, the value of the first of these keys that it has. Row -1 has none."""
+        values = np.zeros(len(rows), np.int32)
+        for key in reversed(keys):
+            if key in self.attributes:
+                found = self.attributes[key][rows]
+                np.copyto(values, found, where=(found != 0) & (rows >= 0))
+        return values
+
+    def where(self, row: int) -> str:
+        return f"{self.name}, line {self.line[row]}"
+
+
+def read_rows(path: Path, request: Request, threads: int) -> Rows:
+    with contextlib.closing(read_blocks(path, threads)) as blocks:
+        head = bytes(next(blocks, b""))
+        layout = detect_layout(str(path), head, request.format)
+        reader = _Reader(str(path), layout, request)
+        crc, size = isal_zlib.crc32(head), len(head)
+        reader.feed(head[layout.skipped_bytes :])
+        for block in blocks:
+            crc, size = isal_zlib.crc32(block, crc), size + len(block)
+            reader.feed(block)
+    # The scanner looks one byte past the end of a line, and the last line may lack its end.
+    reader.feed(b"\n\n")
+    return reader.finish(f"crc32:{crc:08x}:{size}")
+
+
+class _Reader:
+    """Holds the scanner's buffers, and serves it whenever it returns."""
+
+    def __init__(self, name: str, layout: Layout, request: Request) -> None:
+        self.name, self.layout, self.strings = name, layout, StringPool()
+        asked = [*filter(None, [request.gene_attribute]), *request.extra_attributes]
+        needed = {"gene_id", "transcript_id", *asked}
+        labels = vocabulary.LABEL_KEYS if request.details else ()
+        self.keys = list(dict.fromkeys([*vocabulary.LINK_KEYS, *asked, *labels]))
+        self.vocabulary = self._encode_vocabulary(request, needed)
+        width = scanner.GENE_ID + len(self.keys)
+
+        self.state = np.zeros(scanner.STATE_SIZE, np.int64)
+        self.state[scanner.SEPARATOR] = ord(layout.separator)
+        self.state[scanner.HAS_ATTRIBUTES] = not layout.is_saf
+        self.state[scanner.KEEPS_OTHERS] = request.details
+        self.state[scanner.NEEDED_KEYS] = len(needed)
+        self.state[scanner.LINES] = layout.skipped_lines
+        self.fields = np.array(layout.fields, np.int32)
+        self.guesses = np.zeros(width + scanner.KEY_GUESSES, np.int32)
+        self.text = np.zeros(LINE_LIMIT + BLOCK + PADDING + 2, np.uint8)
+        self.filled = 0
+        self.ended = False
+        self.others = np.zeros(2 * LINE_LIMIT + PADDING, np.uint8)
+        # Only a line with very many parents touches the memory past BATCH_ROWS.
+        self.batch = np.zeros((BATCH_ROWS + LINE_LIMIT // 2 + 1, width), np.int32)
+        self.pieces: list[list[tuple[int, Codes]]] = [[] for _ in range(width)]
+        self.count = 0
+
+    def _encode_vocabulary(self, request: Request, needed: Iterable[str]) -> Codes:
+        exons, parts, unused = (
+            vocabulary.spellings(types)
+            for types in (vocabulary.EXON_TYPES, vocabulary.PART_TYPES, vocabulary.UNUSED_TYPES)
+        )
+        if request.feature_types:
+            leaves = [*exons, *parts, *unused]
+            exons, parts = [name for name in leaves if name in request.feature_types], []
+            unused = [name for name in leaves if name not in request.feature_types]
+        lifted = set(vocabulary.LIFTED_KEYS if request.details else ())
+        if request.gene_attribute not in (None, "gene_id"):
+            lifted -= {"gene_id", "gene_name"}
+
+        self.strings.add(itertools.chain(exons, parts, unused, self.keys))
+        table = np.zeros((len(self.strings), 3), np.int32)
+        for role, names in ((scanner.EXON, exons), (scanner.PART, parts), (scanner.UNUSED, unused)):
+            table[self.strings.add(names), scanner.ROLE] = role
+        table[self.strings.add(self.keys), scanner.COLUMN] = scanner.GENE_ID + np.arange(len(self.keys))
+        table[self.strings.add(needed), scanner.FLAGS] |= scanner.NEEDED
+        table[self.strings.add(lifted), scanner.FLAGS] |= scanner.LIFTED
+        return table
+
+    def feed(self, block: bytes | memoryview) -> None:
+        if self.ended:
+            return
+        kept = self.filled - self.state[scanner.POSITION]
+        self.text[:kept] = self.text[self.filled - kept : self.filled]
+        self.filled, self.state[scanner.POSITION] = int(kept) + len(block), 0
+        self.text[kept : self.filled] = np.frombuffer(block, np.uint8)
+        while (outcome := self._scan()) != scanner.NEEDS_TEXT:
+            if outcome == scanner.NEEDS_STRINGS:
+                self.strings.reserve(int(self.state[scanner.DETAIL]))
+            elif outcome == scanner.BATCH_FULL:
+                self._empty_batch()
+            elif outcome == scanner.SEQUENCES_BEGIN:
+                self.ended = True
+                return
+            else:
+                raise RnaduckError(f"{self.name}, line {self.state[scanner.LINES] + 1}: {self._explain(outcome)}")
+
+    def _scan(self) -> int:
+        pool = self.strings
+        return scanner.scan(
+            self.text,
+            self.filled,
+            self.fields,
+            self.vocabulary,
+            self.state,
+            self.guesses,
+            pool.characters,
+            pool.bounds,
+            pool.slots,
+            self.others,
+            self.batch,
+        )
+
+    def _explain(self, outcome: int) -> str:
+        detail = int(self.state[scanner.DETAIL])
+        if outcome == scanner.TOO_LONG:
+            return f"the line is longer than the limit of {LINE_LIMIT:,} bytes. Shorten its attributes."
+        if outcome == scanner.OPEN_QUOTE:
+            return f"the quote after {self.strings[detail]} is never closed. Mend the line; the file may be cut short."
+        expected = len(self.fields) if self.layout.is_saf else 9
+        separator = "tabs" if self.layout.separator == "\t" else repr(self.layout.separator)
+        return (
+            f"the line has {detail} of the {expected} columns, which are separated by {separator}. "
+            "Mend or remove it; if it is the last, the file may be cut short."
+        )
+
+    def _empty_batch(self) -> None:
+        batch = self.batch[: self.state[scanner.ROWS]]
+        for pieces, column in zip(self.pieces, batch.T, strict=True):
+            piece = column.copy()
+            if piece.any():
+                pieces.append((self.count, piece))
+        self.count += len(batch)
+        self.state[scanner.ROWS] = 0
+
+    def _join(self, pieces: Sequence[tuple[int, Codes]]) -> Codes:
+        column = np.zeros(self.count, np.int32)
+        for first, piece in pieces:
+            column[first : first + len(piece)] = piece
+        return column
+
+    def finish(self, checksum: str) -> Rows:
+        self._empty_batch()
+        line, type_, chrom, start, stop, strand, others = map(self._join, self.pieces[: scanner.GENE_ID])
+        keyed = zip(self.keys, self.pieces[scanner.GENE_ID :], strict=True)
+        attributes = {key: self._join(pieces) for key, pieces in keyed if pieces}
+        return Rows(
+            self.name,
+            self.layout.is_saf,
+            self.strings,
+            line,
+            type_,
+            chrom,
+            start,
+            stop,
+            strand,
+            others,
+            attributes,
+            checksum,
+        )

@@ -1,0 +1,86 @@
+-- The bridge: streams `source` into a matrix of genes by samples, and calls a function of udfs/tables on it.
+-- One row per row of the function's answer, with its columns by name in the maps `texts` and `numbers`.
+-- Genes and samples are in the order of their ids, whatever order the rows arrive in. The samples are those of
+-- `sheet` that the study does not exclude. `options` is a struct of the function's keyword arguments.
+-- Reads: _rna_input, _rna_stored, _rna_study
+CREATE OR REPLACE TEMP MACRO _rna_apply(array_function, options, source, sheet, study) AS TABLE
+WITH _rna_sheet AS MATERIALIZED (
+    SELECT
+        _rna_row.sample_id::VARCHAR AS sample_id,
+        to_json(_rna_row) AS covariates
+    FROM _rna_input('sheet', sheet, 'samples', study) AS _rna_row
+    ANTI JOIN _rna_stored('_rna.excluded_samples', ['sample_id'], study) AS excluded_sample
+        ON _rna_row.sample_id::VARCHAR = excluded_sample.sample_id
+),
+
+_rna_counts AS NOT MATERIALIZED (
+    SELECT
+        counted.sample_id::VARCHAR AS sample_id,
+        counted.gene_id::VARCHAR AS gene_id,
+        try_cast(counted.count AS DOUBLE) AS fragments
+    FROM _rna_input('source', source, 'counts', study) AS counted
+),
+
+_rna_genes AS MATERIALIZED (
+    SELECT
+        counted.gene_id,
+        row_number() OVER (ORDER BY counted.gene_id) - 1 AS gene_index
+    FROM _rna_counts AS counted
+    SEMI JOIN _rna_sheet AS listed ON counted.sample_id = listed.sample_id
+    GROUP BY counted.gene_id
+),
+
+_rna_studies AS (
+    SELECT list(stored.database_name ORDER BY stored.database_name) AS names
+    FROM duckdb_tables() AS stored
+    WHERE stored.schema_name = '_rna' AND stored.table_name = 'format'
+),
+
+_rna_matrix AS MATERIALIZED (
+    SELECT
+        CASE
+            WHEN study IS NULL AND len(attached.names) > 1 AND list_contains(attached.names, current_database())
+                THEN error(
+                    'Several studies are attached: ' || array_to_string(attached.names, ', ')
+                    || '. Say which one with study := ''name''.'
+                )
+            ELSE _rna_open(
+                _rna_session(),
+                current_query_id(),
+                (SELECT list(gene.gene_id ORDER BY gene.gene_index) FROM _rna_genes AS gene),
+                (SELECT list(listed.sample_id ORDER BY listed.sample_id) FROM _rna_sheet AS listed)
+            )
+        END AS handle
+    FROM _rna_studies AS attached
+),
+
+_rna_samples AS MATERIALIZED (
+    SELECT
+        listed.sample_id,
+        (SELECT matrix.handle FROM _rna_matrix AS matrix) AS handle,
+        (row_number() OVER (ORDER BY listed.sample_id) - 1) * (SELECT count(*) FROM _rna_genes) AS first_cell
+    FROM _rna_sheet AS listed
+),
+
+_rna_filled AS (
+    SELECT count(_rna_fill(listed.handle, listed.first_cell + gene.gene_index, counted.fragments)) AS cells
+    FROM _rna_counts AS counted
+    INNER JOIN _rna_samples AS listed ON counted.sample_id = listed.sample_id
+    INNER JOIN _rna_genes AS gene ON counted.gene_id = gene.gene_id
+)
+
+SELECT
+    unnest(_rna_compute(
+        (SELECT matrix.handle FROM _rna_matrix AS matrix),
+        filled.cells,
+        array_function,
+        (SELECT to_json(list(listed.covariates ORDER BY listed.sample_id)) FROM _rna_sheet AS listed),
+        json_object(
+            'options', options,
+            'settings', (
+                SELECT json_group_object(setting.name, setting.value)
+                FROM _rna_stored('_rna.settings', ['name', 'value'], study) AS setting
+            )
+        )
+    ), max_depth := 2)
+FROM _rna_filled AS filled;

@@ -1,0 +1,32 @@
+-- Differential expression of `target` against `reference`. One row per gene of `source`, best evidence first.
+-- log2fc is target over reference, mean_count the mean normalised count of all fitted samples, and padj the
+-- Benjamini-Hochberg adjustment over the tested genes. Where a statistic is NULL, `note` says why.
+-- Methods: 'voom' (Law et al. 2014), on TMM factors, with the moderated t and F of Smyth (2004).
+-- Reads: _rna_apply, _rna_stored
+CREATE OR REPLACE TEMP MACRO de(
+    target := NULL, reference := NULL, variable := NULL, design := NULL, method := 'voom', prefilter := NULL,
+    "within" := NULL, contrast := NULL, reduced := NULL, min_log2fc := 0, source := NULL, sheet := NULL, study := NULL
+) AS TABLE
+SELECT
+    answer.texts['gene_id'] AS gene_id,
+    gene.gene_name,
+    answer.numbers['mean_count'] AS mean_count,
+    answer.numbers['log2fc'] AS log2fc,
+    answer.numbers['log2fc_se'] AS log2fc_se,
+    answer.numbers['stat'] AS stat,
+    answer.numbers['pvalue'] AS pvalue,
+    answer.numbers['padj'] AS padj,
+    answer.texts['note'] AS note
+FROM _rna_apply(
+    'de',
+    {
+        'target': target, 'reference': reference, 'variable': variable, 'design': design, 'method': method,
+        'prefilter': prefilter, 'within': "within", 'contrast': contrast, 'reduced': reduced, 'min_log2fc': min_log2fc
+    },
+    source, sheet, study
+) AS answer
+LEFT JOIN _rna_stored('main.genes', ['gene_id', 'gene_name'], study) AS gene ON answer.texts['gene_id'] = gene.gene_id
+ORDER BY pvalue NULLS LAST, abs(stat) DESC, gene_id;
+
+COMMENT ON MACRO TABLE de IS
+'Differential expression, one row per gene: log2fc of target over reference, its test, and a note where there is none.';

@@ -1,0 +1,44 @@
+"""One pool of threads for all queries, and the flag that stops a computation between its steps."""
+
+import os
+import threading
+from collections.abc import Callable, Iterable
+from concurrent.futures import CancelledError, ThreadPoolExecutor
+from contextvars import ContextVar
+from typing import TypeVar
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+cancelled: ContextVar[threading.Event | None] = ContextVar("cancelled", default=None)
+
+_BLOCK_CELLS = 100_000  # a block's temporary arrays then stay in the cache
+
+
+def _start_pool() -> None:
+    global _pool
+    _pool = ThreadPoolExecutor(len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count())
+
+
+_pool: ThreadPoolExecutor
+_start_pool()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_start_pool)  # a forked child has none of the threads
+
+
+def parallel_map(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+    """`map` on the pool, for functions that release the GIL and do not themselves use the pool."""
+    flag = cancelled.get()
+
+    def step(item: Item) -> Result:
+        if flag and flag.is_set():
+            raise CancelledError("The query was cancelled.")
+        return function(item)
+
+    return list(_pool.map(step, items))
+
+
+def gene_blocks(genes: int, cells_per_gene: int) -> list[slice]:
+    """Runs of genes. They do not depend on the number of threads, so neither does rounding."""
+    size = max(1, _BLOCK_CELLS // cells_per_gene)
+    return [slice(start, start + size) for start in range(0, genes, size)]

@@ -14,7 +14,7 @@ from rnaduck.udfs import bridge
 
 _PUBLIC_MACRO = re.compile(r"^CREATE OR REPLACE TEMP MACRO ([a-z]\w*)(\(.*?\)) AS TABLE", re.MULTILINE | re.DOTALL)
 _COMMENT = re.compile(r"^COMMENT ON .*?';$", re.MULTILINE | re.DOTALL)
-_ROWS = "STRUCT(texts MAP(VARCHAR, VARCHAR), numbers MAP(VARCHAR, DOUBLE))[]"
+_ANSWER = "STRUCT(texts MAP(VARCHAR, VARCHAR[]), numbers MAP(VARCHAR, DOUBLE[]), refusal VARCHAR)"
 # Much quicker than listing duckdb_functions().
 _LACKS_UDFS = "SELECT json_extract(json_serialize_plan('SELECT _rna_fill(0, 0, 0)'), 'error')::BOOLEAN"
 
@@ -34,7 +34,7 @@ def register(connection: duckdb.DuckDBPyConnection) -> None:
         if connection.execute(_LACKS_UDFS).fetchall()[0][0]:
             _add_udf(connection, "_rna_open", bridge.open_matrix, "UBIGINT UBIGINT VARCHAR[] VARCHAR[]", "BIGINT")
             _add_udf(connection, "_rna_fill", bridge.fill_matrix, "BIGINT BIGINT DOUBLE", "BIGINT")
-            _add_udf(connection, "_rna_compute", _compute, "BIGINT BIGINT VARCHAR VARCHAR VARCHAR", _ROWS)
+            _add_udf(connection, "_rna_compute", _compute, "BIGINT BIGINT VARCHAR VARCHAR VARCHAR", _ANSWER)
     session = f"CREATE OR REPLACE TEMP MACRO _rna_session() AS {id(connection)};"
     connection.execute("\n".join([session, *scripts("statistics")]))
     weakref.finalize(connection, bridge.release, id(connection))

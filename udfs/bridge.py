@@ -32,6 +32,7 @@ class _Matrix:
 
     def checked_counts(self, rows: int) -> Floats:
         """Genes by samples, once each cell is known to have come from exactly one row."""
+        self._check_ids()
         if rows > self.cells.size or self.rows_per_cell.max(initial=0) > 1:
             raise InputError(
                 f"The source has duplicate rows for {self._name(self.rows_per_cell.argmax())}. "
@@ -55,6 +56,16 @@ class _Matrix:
             raise InputError(f"The count of {self._name(cell)} is {value}. Counts must be finite and not negative.")
         return self.cells.reshape(len(self.sample_ids), len(self.gene_ids)).T
 
+    def _check_ids(self) -> None:
+        if not self.sample_ids:
+            raise InputError("There are no samples to fit: the sheet is empty, or all of its samples are excluded.")
+        if None in self.sample_ids:
+            raise InputError("A row of the sheet has no sample_id. Name the sample, or drop the row.")
+        if None in self.gene_ids:
+            raise InputError("A row of the source has no gene_id. Name the gene, or drop the row.")
+        if repeated := [name for name, rows in Counter(self.sample_ids).items() if rows > 1]:
+            raise InputError(f"The sheet has duplicate rows for {listing(repeated)}. It needs one row per sample.")
+
     def _name(self, cell: np.intp) -> str:
         sample, gene = divmod(int(cell), len(self.gene_ids))
         return f"gene '{self.gene_ids[gene]}' in sample '{self.sample_ids[sample]}'"
@@ -72,14 +83,6 @@ def open_matrix(session: Any, query: Any, genes: Any, samples: Any) -> Any:
     # DuckDB does not say when a query dies, but a connection runs one at a time.
     release(session, keep_query=query)
     gene_ids, sample_ids = genes[0].as_py() or [], samples[0].as_py() or []
-    if not sample_ids:
-        raise InputError("There are no samples to fit: the sheet is empty, or all of its samples are excluded.")
-    if None in sample_ids:
-        raise InputError("A row of the sheet has no sample_id. Name the sample, or drop the row.")
-    if None in gene_ids:
-        raise InputError("A row of the source has no gene_id. Name the gene, or drop the row.")
-    if repeated := [name for name, rows in Counter(sample_ids).items() if rows > 1]:
-        raise InputError(f"The sheet has duplicate rows for {listing(repeated)}. It needs one row per sample.")
     handle = next(_handles)
     _matrices[handle] = _Matrix(session, query, gene_ids, sample_ids)
     return pa.array([handle], pa.int64())
@@ -96,15 +99,16 @@ def fill_matrix(handle: Any, cell: Any, count: Any) -> Any:
 
 
 def compute(handle: Any, filled: Any, function: Any, sheet: Any, options: Any, warn: Callable[[str], None]) -> Any:
-    """Call the function of that name in `tables/`, free the matrix, and return the rows as one list."""
+    """Call the function of that name in `tables/`, free the matrix, and return its table as one value."""
     handle, name = handle[0].as_py(), function[0].as_py()
     matrix = _find(handle)
     token = cancelled.set(matrix.cancelled)
     try:
+        counts = matrix.checked_counts(filled[0].as_py())
         rows, call = json.loads(sheet[0].as_py()), json.loads(options[0].as_py())
         columns = {column: [row[column] for row in rows] for column in rows[0] if column.lower() != "sample_id"}
         experiment = Experiment(
-            matrix.checked_counts(filled[0].as_py()),
+            counts,
             matrix.gene_ids,
             matrix.sample_ids,
             {"sample_id": matrix.sample_ids, **columns},
@@ -112,7 +116,10 @@ def compute(handle: Any, filled: Any, function: Any, sheet: Any, options: Any, w
             warn,
         )
         module = importlib.import_module(f"{__package__}.tables.{name}")
-        return _as_rows(getattr(module, name)(experiment, **call["options"]))
+        return _as_arrow(getattr(module, name)(experiment, **call["options"]))
+    except InputError as error:
+        # SQL raises it, because DuckDB would wrap an exception's message in words about Python.
+        return _as_arrow({}, refusal=str(error))
     finally:
         cancelled.reset(token)
         _matrices.pop(handle, None)
@@ -132,20 +139,18 @@ def _find(handle: int) -> _Matrix:
     raise InterruptedError("The query was cancelled.")
 
 
-def _as_rows(table: Table) -> Any:
-    """Each row as a map of its texts and a map of its numbers, so that one UDF serves every function."""
+def _as_arrow(table: Table, refusal: str | None = None) -> Any:
+    """Maps from the names of columns to their values, so that one UDF serves every function."""
     import pyarrow as pa
 
-    rows = len(next(iter(table.values())))
-
     def as_map(columns: dict[str, Any], kind: Any) -> Any:
-        width = len(columns)
-        values = pa.concat_arrays([pa.array(column, kind, from_pandas=True) for column in columns.values()])
-        row_by_row = np.arange(rows * width).reshape(width, rows).T.ravel()
-        keys = pa.array(list(columns)).take(np.tile(np.arange(width), rows))
-        return pa.MapArray.from_arrays(np.arange(rows + 1, dtype=np.int32) * width, keys, values.take(row_by_row))
+        arrays = [pa.array(column, kind, from_pandas=True) for column in columns.values()]
+        lists = pa.ListArray.from_arrays(
+            np.cumsum([0, *map(len, arrays)]), pa.concat_arrays(arrays or [pa.array([], kind)])
+        )
+        return pa.MapArray.from_arrays([0, len(columns)], pa.array(list(columns), pa.string()), lists)
 
     numbers = {name: column for name, column in table.items() if isinstance(column, np.ndarray)}
     texts = {name: column for name, column in table.items() if name not in numbers}
-    maps = [as_map(texts, pa.string()), as_map(numbers, pa.float64())]
-    return pa.ListArray.from_arrays([0, rows], pa.StructArray.from_arrays(maps, ["texts", "numbers"]))
+    fields = [as_map(texts, pa.string()), as_map(numbers, pa.float64()), pa.array([refusal], pa.string())]
+    return pa.StructArray.from_arrays(fields, ["texts", "numbers", "refusal"])

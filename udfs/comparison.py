@@ -64,6 +64,7 @@ def plan_comparison(
     name = variable or settings.get("variable", USUAL_VARIABLE)
     column = find_column(name, list(sheet)) if by_levels or variable else name
     fitted = Design(formula, sheet, column if by_levels else None, warn)
+    fitted.require_replicates()
     if contrast is not None:
         contrasts = _named_contrast(fitted, contrast)
     elif reduced is not None:

@@ -21,7 +21,8 @@ def lowess(x: Floats, y: Floats, span: float, iterations: int = 3) -> tuple[Floa
                 curve[corner] = _line_at_zero(x[window] - x[anchors[corner]], y[window], weights, x[-1] - x[0])
         residuals = np.abs(y - np.interp(x, x[anchors], curve))
         scale = 6 * np.median(residuals)
-        if scale <= 1e-7 * residuals.mean():
+        # A curve through a handful of points misses them by rounding alone, which makes none an outlier.
+        if scale <= max(1e-7 * residuals.mean(), 1e-11 * np.abs(y).max()):
             break
         robustness = _taper(residuals / scale, 2)
     return x[anchors], curve

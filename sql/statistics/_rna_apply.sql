@@ -1,5 +1,5 @@
 -- The bridge: streams `source` into a matrix of genes by samples, and calls a function of udfs/tables on it.
--- One row per row of the function's answer, with its columns by name in the maps `texts` and `numbers`.
+-- One row: the maps `texts` and `numbers` hold the columns of the function's answer by name, as lists to unnest.
 -- Genes and samples are in the order of their ids, whatever order the rows arrive in. The samples are those of
 -- `sheet` that the study does not exclude. `options` is a struct of the function's keyword arguments.
 -- Reads: _rna_input, _rna_stored, _rna_study
@@ -67,20 +67,28 @@ _rna_filled AS (
     FROM _rna_counts AS counted
     INNER JOIN _rna_samples AS listed ON counted.sample_id = listed.sample_id
     INNER JOIN _rna_genes AS gene ON counted.gene_id = gene.gene_id
+),
+
+_rna_answer AS MATERIALIZED (
+    SELECT
+        _rna_compute(
+            (SELECT matrix.handle FROM _rna_matrix AS matrix),
+            filled.cells,
+            array_function,
+            (SELECT to_json(list(listed.covariates ORDER BY listed.sample_id)) FROM _rna_sheet AS listed),
+            json_object(
+                'options', options,
+                'settings', (
+                    SELECT json_group_object(setting.name, setting.value)
+                    FROM _rna_stored('_rna.settings', ['name', 'value'], study) AS setting
+                )
+            )
+        ) AS parts
+    FROM _rna_filled AS filled
 )
 
 SELECT
-    unnest(_rna_compute(
-        (SELECT matrix.handle FROM _rna_matrix AS matrix),
-        filled.cells,
-        array_function,
-        (SELECT to_json(list(listed.covariates ORDER BY listed.sample_id)) FROM _rna_sheet AS listed),
-        json_object(
-            'options', options,
-            'settings', (
-                SELECT json_group_object(setting.name, setting.value)
-                FROM _rna_stored('_rna.settings', ['name', 'value'], study) AS setting
-            )
-        )
-    ), max_depth := 2)
-FROM _rna_filled AS filled;
+    answer.parts['texts'] AS texts,
+    answer.parts['numbers'] AS numbers
+FROM _rna_answer AS answer
+WHERE if(answer.parts['refusal'] IS NULL, TRUE, error(answer.parts['refusal']));

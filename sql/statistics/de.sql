@@ -7,26 +7,34 @@ CREATE OR REPLACE TEMP MACRO de(
     target := NULL, reference := NULL, variable := NULL, design := NULL, method := 'voom', prefilter := NULL,
     "within" := NULL, contrast := NULL, reduced := NULL, min_log2fc := 0, source := NULL, sheet := NULL, study := NULL
 ) AS TABLE
+WITH _rna_tests AS (
+    SELECT
+        unnest(answer.texts['gene_id']) AS gene_id,
+        unnest(answer.numbers['mean_count']) AS mean_count,
+        unnest(answer.numbers['log2fc']) AS log2fc,
+        unnest(answer.numbers['log2fc_se']) AS log2fc_se,
+        unnest(answer.numbers['stat']) AS stat,
+        unnest(answer.numbers['pvalue']) AS pvalue,
+        unnest(answer.numbers['padj']) AS padj,
+        unnest(answer.texts['note']) AS note
+    FROM _rna_apply(
+        'de',
+        {
+            'target': target, 'reference': reference, 'variable': variable, 'design': design, 'method': method,
+            'prefilter': prefilter, 'within': "within", 'contrast': contrast, 'reduced': reduced,
+            'min_log2fc': min_log2fc
+        },
+        source, sheet, study
+    ) AS answer
+)
+
 SELECT
-    answer.texts['gene_id'] AS gene_id,
+    test.gene_id,
     gene.gene_name,
-    answer.numbers['mean_count'] AS mean_count,
-    answer.numbers['log2fc'] AS log2fc,
-    answer.numbers['log2fc_se'] AS log2fc_se,
-    answer.numbers['stat'] AS stat,
-    answer.numbers['pvalue'] AS pvalue,
-    answer.numbers['padj'] AS padj,
-    answer.texts['note'] AS note
-FROM _rna_apply(
-    'de',
-    {
-        'target': target, 'reference': reference, 'variable': variable, 'design': design, 'method': method,
-        'prefilter': prefilter, 'within': "within", 'contrast': contrast, 'reduced': reduced, 'min_log2fc': min_log2fc
-    },
-    source, sheet, study
-) AS answer
-LEFT JOIN _rna_stored('main.genes', ['gene_id', 'gene_name'], study) AS gene ON answer.texts['gene_id'] = gene.gene_id
-ORDER BY pvalue NULLS LAST, abs(stat) DESC, gene_id;
+    test.* EXCLUDE (gene_id)
+FROM _rna_tests AS test
+LEFT JOIN _rna_stored('main.genes', ['gene_id', 'gene_name'], study) AS gene ON test.gene_id = gene.gene_id
+ORDER BY test.pvalue ASC NULLS LAST, abs(test.stat) DESC, test.gene_id ASC;
 
 COMMENT ON MACRO TABLE de IS
 'Differential expression, one row per gene: log2fc of target over reference, its test, and a note where there is none.';

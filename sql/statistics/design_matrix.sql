@@ -11,9 +11,9 @@ WITH _rna_no_counts AS (
 )
 
 SELECT
-    answer.texts['sample_id'] AS sample_id,
-    answer.texts['coefficient'] AS coefficient,
-    answer.numbers['value'] AS value
+    unnest(answer.texts['sample_id']) AS sample_id,
+    unnest(answer.texts['coefficient']) AS coefficient,
+    unnest(answer.numbers['value']) AS value
 FROM _rna_apply('design_matrix', { 'design': design, 'variable': variable }, '_rna_no_counts', sheet, study) AS answer;
 
 COMMENT ON MACRO TABLE design_matrix IS

@@ -5,10 +5,10 @@
 -- Reads: _rna_apply
 CREATE OR REPLACE TEMP MACRO norm_factors(method := 'tmm', source := NULL, sheet := NULL, study := NULL) AS TABLE
 SELECT
-    answer.texts['sample_id'] AS sample_id,
-    answer.numbers['library_size'] AS library_size,
-    answer.numbers['size_factor'] AS size_factor,
-    answer.numbers['factor'] AS factor
+    unnest(answer.texts['sample_id']) AS sample_id,
+    unnest(answer.numbers['library_size']) AS library_size,
+    unnest(answer.numbers['size_factor']) AS size_factor,
+    unnest(answer.numbers['factor']) AS factor
 FROM _rna_apply('norm_factors', { 'method': method }, source, sheet, study) AS answer;
 
 COMMENT ON MACRO TABLE norm_factors IS

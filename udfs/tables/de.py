@@ -23,12 +23,12 @@ class Method(NamedTuple):
 
 METHODS = {"voom": Method(voom_test, tmm_size_factors, prefilter=True)}
 STATISTICS = ("log2fc", "log2fc_se", "stat", "pvalue")
+FEW_GENES = 30
 
 
 def de(experiment: Experiment, method: str, prefilter: bool | None, min_log2fc: float, **question: Any) -> Table:
     chosen = choose_method(method, METHODS)
     comparison = plan_comparison(experiment.sheet, experiment.settings, experiment.warn, **question)
-    comparison.design.require_replicates()
     joint = comparison.contrasts.shape[1] > 1
     _check_options(prefilter, min_log2fc, joint=joint)
     experiment.require_counts()
@@ -49,6 +49,11 @@ def de(experiment: Experiment, method: str, prefilter: bool | None, min_log2fc: 
     else:
         kept = counts.T.compress(tested, axis=1).T  # each sample stays in one piece
         experiment.refuse_empty(kept, "the genes that pass the expression filter")
+        if len(kept) < FEW_GENES:
+            experiment.warn(
+                f"Only {len(kept)} genes have enough counts to test. Normalisation and variances are estimated "
+                "across genes, so the p-values are rough."
+            )
         size_factors = chosen.size_factors(kept)
         for name, values in chosen.test(kept, size_factors, comparison, min_log2fc).items():
             columns[name][tested] = values

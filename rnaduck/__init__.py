@@ -1,6 +1,36 @@
 """A bulk RNA-seq study in one DuckDB file."""
 
+import importlib
+from typing import TYPE_CHECKING, Any
+
 from rnaduck.errors import RnaduckError, RnaduckWarning
 from rnaduck.version import __version__
 
-__all__ = ["RnaduckError", "RnaduckWarning", "__version__"]
+if TYPE_CHECKING:
+    from rnaduck.counting import count
+    from rnaduck.functions import register
+    from rnaduck.simulator import simulate
+    from rnaduck.study import Study, connect
+    from rnaduck.workflow import run
+
+__all__ = ["RnaduckError", "RnaduckWarning", "Study", "__version__", "connect", "count", "register", "run", "simulate"]
+
+# Imported on first use, so that `rnaduck --help` waits for neither DuckDB nor numba.
+_HOMES = {
+    "Study": "study",
+    "connect": "study",
+    "count": "counting",
+    "register": "functions",
+    "run": "workflow",
+    "simulate": "simulator",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'rnaduck' has no attribute '{name}'")
+    return getattr(importlib.import_module(f"rnaduck.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

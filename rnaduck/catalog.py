@@ -14,13 +14,13 @@ def script(name: str) -> str:
     return (SQL_FOLDER / f"{name}.sql").read_text(encoding="utf-8")
 
 
+def names_in(folder: str) -> list[str]:
+    return sorted(path.stem for path in (SQL_FOLDER / folder).glob("*.sql"))
+
+
 def scripts(*folders: str) -> list[str]:
     """The files of these folders, each after those that the `-- Reads:` line of its header names."""
-    texts = {
-        path.stem: script(f"{folder}/{path.stem}")
-        for folder in folders
-        for path in sorted((SQL_FOLDER / folder).glob("*.sql"))
-    }
+    texts = {name: script(f"{folder}/{name}") for folder in folders for name in names_in(folder)}
     graph = {
         name: re.findall(r"\w+", " ".join(re.findall(r"^-- Reads: (.*)", text, re.MULTILINE)))
         for name, text in texts.items()

@@ -1,0 +1,3 @@
+from rnaduck.cli import main
+
+main()

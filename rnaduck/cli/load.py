@@ -1,0 +1,47 @@
+"""`rnaduck load`, and the options that `run` shares with it."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import click
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+
+# Each is passed on to `Study.load` under its own name.
+_OPTIONS = [
+    click.option("--annotation", metavar="GTF", help="Genes, as GTF, GFF3 or SAF."),
+    click.option("--samples", metavar="SHEET", multiple=True, help="A sample sheet. Several are joined by sample."),
+    click.option(
+        "--strand",
+        type=click.Choice(["auto", "none", "forward", "reverse"], case_sensitive=False),
+        default="auto",
+        help="The strand of every library. By default the sheet or the reads decide.",
+    ),
+    click.option("--fasta", metavar="FASTA", help="The genome, for the bases of CRAM files."),
+    click.option("--aliases", metavar="FILE", help="Lines of: chromosome in the annotation,its name in the reads."),
+    click.option("--no-alignments", "alignments", flag_value=False, default=True, help="Do not store the records."),
+    click.option("--replace", is_flag=True, help="Overwrite samples and covariates that are in the study."),
+    click.option("--threads", type=click.IntRange(min=1), metavar="N", help="Cores to use. By default all."),
+    click.option("--memory", metavar="SIZE", help="DuckDB's memory while loading, such as 2GB."),
+]
+
+
+def load_options(function: Command) -> Command:
+    for option in reversed(_OPTIONS):
+        function = option(function)
+    return function
+
+
+@click.command("load")
+@click.argument("database", metavar="DB")
+@click.argument("files", metavar="[FILE]...", nargs=-1)
+@load_options
+def command(database: str, files: tuple[str, ...], **options: Any) -> None:
+    """Load an annotation and samples into a study.
+
+    DB is made if it does not exist. Each FILE (BAM, SAM or CRAM; - for standard input) becomes a sample named after it.
+    """
+    from rnaduck.study import connect
+
+    with connect(database) as study:
+        study.load(*files, progress=True, **options)

@@ -1,0 +1,145 @@
+"""The one door to DuckDB: opening a study, making its tables, and putting rows in."""
+
+import contextlib
+import json
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import duckdb
+
+from rnaduck.catalog import names_in, scripts
+from rnaduck.errors import RnaduckError
+from rnaduck.functions import stub_statements
+from rnaduck.version import __version__
+
+Connection = duckdb.DuckDBPyConnection
+
+FORMAT_VERSION = 1
+IN_MEMORY = ":memory:"
+
+# DuckDB would otherwise download an extension when a query hints at one.
+_OFFLINE = "SET autoinstall_known_extensions = false"
+
+
+def open_database(path: str, *, read_only: bool = False) -> Connection:
+    try:
+        # The name is always a file's: DuckDB would take "md:x" or "s3://x" for a server.
+        location = path if path == IN_MEMORY else str(Path(path).absolute())
+        connection = duckdb.connect(location, read_only=read_only and path != IN_MEMORY)
+    except duckdb.Error as error:
+        if "lock" in str(error).lower():
+            raise RnaduckError(
+                f"{path} is in use by another process. One process may write a study, or many may read it."
+            ) from None
+        raise RnaduckError(f"Cannot open {path} as a DuckDB database: {error}") from None
+    connection.execute(_OFFLINE)
+    version = format_version(connection)
+    if version is not None and version > FORMAT_VERSION:
+        connection.close()
+        raise RnaduckError(
+            f"{path} has format version {version}, but this rnaduck reads up to {FORMAT_VERSION}. Upgrade rnaduck."
+        )
+    return connection
+
+
+def open_scratch() -> Connection:
+    """A database in memory with the tables of one library's classes, and the rules that work on them."""
+    connection = duckdb.connect(config={"threads": 1, "temp_directory": ""})
+    connection.execute("\n".join([_OFFLINE + ";", "CREATE SCHEMA _rna;", *scripts("classes", "rules")]))
+    return connection
+
+
+def format_version(connection: Connection) -> int | None:
+    """None if the current database is not a study."""
+    tables = (
+        "FROM duckdb_tables() WHERE (database_name, schema_name, table_name) = (current_database(), '_rna', 'format')"
+    )
+    if not connection.execute(f"SELECT 1 {tables}").fetchall():
+        return None
+    return int(value_of(connection, "SELECT max(version) FROM _rna.format"))
+
+
+def create_study(connection: Connection) -> None:
+    statements = ["CREATE SCHEMA _rna;", *scripts("tables", "classes", "rules", "annotation", "views", "queries")]
+    taken = connection.execute(
+        "SELECT table_name FROM information_schema.tables"
+        " WHERE table_catalog = current_database() AND table_schema = 'main' AND list_contains(?, lower(table_name))",
+        [["samples", "provenance", *names_in("views")]],
+    ).fetchall()
+    if taken:
+        raise RnaduckError(f"The database is not a study, and has its own '{taken[0][0]}'. Load into a new file.")
+    connection.execute("\n".join([*statements, *stub_statements()]))
+    connection.execute("INSERT INTO _rna.format VALUES (?)", [FORMAT_VERSION])
+
+
+@contextlib.contextmanager
+def transaction(connection: Connection) -> Iterator[None]:
+    connection.begin()
+    try:
+        yield
+    except BaseException:
+        with contextlib.suppress(duckdb.Error):
+            connection.rollback()
+        raise
+    connection.commit()
+
+
+@contextlib.contextmanager
+def registered(connection: Connection, rows: Any) -> Iterator[str]:
+    """Makes an Arrow table or stream a relation for the time being, and gives its name."""
+    connection.register("_rna_incoming", rows)
+    try:
+        yield "_rna_incoming"
+    finally:
+        with contextlib.suppress(duckdb.Error):
+            connection.unregister("_rna_incoming")
+
+
+def insert(connection: Connection, table: str, rows: Any, **constants: object) -> None:
+    """Append Arrow rows by column name. The constants are further columns, the same in every row."""
+    added = "".join(f", ${name} AS {name}" for name in constants)
+    with registered(connection, rows) as incoming:
+        connection.execute(f"INSERT INTO {table} BY NAME SELECT *{added} FROM {incoming}", constants or None)
+
+
+def insert_row(connection: Connection, table: str, **values: object) -> None:
+    connection.execute(
+        f"INSERT INTO {table} BY NAME SELECT {', '.join(f'${name} AS {name}' for name in values)}", values
+    )
+
+
+def value_of(connection: Connection, query: str, parameters: object = None) -> Any:
+    """The first value of the first row, or None if there is no row."""
+    rows = connection.execute(query, parameters).fetchall()
+    return rows[0][0] if rows else None
+
+
+def rows_of(connection: Connection, query: str, parameters: object = None) -> list[dict[str, Any]]:
+    result = connection.execute(query, parameters)
+    names = [column[0] for column in result.description]
+    return [dict(zip(names, row, strict=True)) for row in result.fetchall()]
+
+
+def quote_name(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
+
+
+def get_setting(connection: Connection, name: str) -> str | None:
+    value: str | None = value_of(connection, "SELECT value FROM _rna.settings WHERE name = ?", [name])
+    return value
+
+
+def set_setting(connection: Connection, name: str, value: str) -> None:
+    connection.execute("DELETE FROM _rna.settings WHERE name = ?", [name])
+    insert_row(connection, "_rna.settings", name=name, value=value)
+
+
+def record_step(
+    connection: Connection, step: str, parameters: Mapping[str, object], checksums: Mapping[str, str] | None = None
+) -> None:
+    """Add a row to `provenance`."""
+    connection.execute(
+        "INSERT INTO provenance VALUES (make_timestamp(epoch_us(now())), ?, ?, ?, ?)",
+        [__version__, step, json.dumps(parameters, default=str), json.dumps(checksums or {})],
+    )

@@ -1,0 +1,135 @@
+"""One alignment file, from its bytes to its classes in a scratch database, where the rules can be asked about it."""
+
+import contextlib
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from rnaduck.chromosomes import check_any_match, examples, match_contigs
+from rnaduck.columns import from_numpy, from_texts
+from rnaduck.database import Connection, insert, insert_row, open_scratch, rows_of
+from rnaduck.reads.bgzf import BlockReader
+from rnaduck.reads.exon_index import ExonIndex, Segments
+from rnaduck.reads.header import read_header
+from rnaduck.reads.pages import PageSpool
+from rnaduck.reads.scan import Scan, ScanSettings
+from rnaduck.reads.source import open_alignments
+from rnaduck.reads.stages import Cores
+
+_STRAND_WORDS = {"none": "unstranded", "forward": "forward-stranded", "reverse": "reverse-stranded"}
+# A declared strand is doubted on less evidence than it takes to infer one, since doubting it changes no count.
+_FEWEST_TO_DOUBT = 10
+# Every genome has a few scaffolds without genes. A larger share of the reads than this points to a mistake.
+_UNMATCHED_SHARE_TO_WARN = 0.01
+_TOTALS = ("records", "mapped_records", "secondary_records", "supplementary_records", "unmatched_records")
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How all files of one command are read."""
+
+    index: ExonIndex
+    cores: Cores
+    settings: ScanSettings = field(default_factory=ScanSettings)
+    aliases: Mapping[str, str] = field(default_factory=dict)
+    fasta: Path | None = None
+    needs_bases: bool = False
+    on_progress: Callable[[int], object] = lambda _: None
+
+
+@dataclass
+class Classified:
+    """A library after the pass."""
+
+    facts: dict[str, Any]  # its row of `_rna.libraries`, as far as it is known
+    tables: dict[str, pa.Table]  # by their names in `_rna`, without `library_key`
+    segments: Segments
+    warnings: list[str] = field(default_factory=list)
+
+
+def classify(path: Path, reading: Reading, spool: PageSpool | None, *, checksum: bool) -> Classified:
+    with open_alignments(
+        path, reading.on_progress, checksum=checksum, fasta=reading.fasta, needs_bases=reading.needs_bases
+    ) as (source, read_into):
+        reader = BlockReader(read_into)
+        header, first_bytes = read_header(reader)
+        contigs, segments = match_to_annotation(path, header.contigs, header.contig_lengths, reading)
+        scan = Scan(segments, reading.settings, reading.cores, spool)
+        scan.run(reader, first_bytes)
+    facts = {"path": str(path), "aligner": header.aligner, "aligner_command": header.aligner_command}
+    if checksum:
+        facts["checksum"] = f"crc32:{source.crc32:08x}:{source.size}"
+    return Classified(facts, {"contigs": contigs, **scan.tables()}, segments)
+
+
+def match_to_annotation(
+    path: Path | str, names: Sequence[str], lengths: Sequence[int], reading: Reading
+) -> tuple[pa.Table, Segments]:
+    """The table `contigs`, and the exon index as these contigs see it."""
+    chroms = match_contigs(names, reading.index.chroms, reading.aliases)
+    check_any_match(path, names, chroms, reading.index.chroms)
+    columns = {
+        "contig": from_numpy(np.arange(len(names))),
+        "name": from_texts(names),
+        "length": from_numpy(np.array(lengths, np.int64)),
+        "chrom": from_texts(chroms),
+    }
+    return pa.Table.from_arrays(list(columns.values()), list(columns)), reading.index.for_contigs(chroms)
+
+
+@contextlib.contextmanager
+def rules_for(library: Classified, declared_strand: str, reading: Reading) -> Iterator[Connection]:
+    """A scratch database with this library alone, its totals and its strand settled."""
+    with reading.cores.one(), open_scratch() as scratch:
+        for name, table in library.tables.items():
+            insert(scratch, f"_rna.{name}", table, library_key=0)
+        insert_row(scratch, "_rna.libraries", library_key=0, **library.facts)
+        _add_totals(scratch, library, has_annotation=bool(reading.index.chroms))
+        _settle_strand(scratch, library, declared_strand, has_annotation=bool(reading.index.chroms))
+        scratch.execute("UPDATE _rna.libraries SET strand = ?", [library.facts["strand"]])
+        yield scratch
+
+
+def _add_totals(scratch: Connection, library: Classified, has_annotation: bool) -> None:
+    contigs = rows_of(scratch, "FROM _rna.record_totals ORDER BY unmatched_records DESC, contig_name")
+    facts = library.facts
+    facts |= {total: sum(contig[total] for contig in contigs) for total in _TOTALS}
+    facts["paired"] = any(contig["paired_records"] for contig in contigs)
+    if not facts["mapped_records"]:
+        library.warnings.append(f"{facts['path']} has no mapped reads, so all its counts are 0.")
+    elif has_annotation and facts["unmatched_records"] > _UNMATCHED_SHARE_TO_WARN * facts["mapped_records"]:
+        names = examples([contig["contig_name"] for contig in contigs if contig["unmatched_records"]])
+        library.warnings.append(
+            f"{facts['path']}: {facts['unmatched_records']:,} of {facts['mapped_records']:,} mapped records lie on "
+            f"chromosomes that have no genes in the annotation ({names}). If they are only named otherwise there, "
+            "give a file of aliases."
+        )
+
+
+def _settle_strand(scratch: Connection, library: Classified, declared: str, has_annotation: bool) -> None:
+    [evidence] = rows_of(scratch, "FROM _rna.strand_evidence")
+    forward, reverse, inferred = evidence["forward_fragments"], evidence["reverse_fragments"], evidence["inferred"]
+    strand = (inferred or "none") if declared == "auto" else declared
+    library.facts |= {
+        "strand": strand,
+        "declared_strand": declared,
+        "forward_fragments": forward,
+        "reverse_fragments": reverse,
+    }
+    path = library.facts["path"]
+    tally = f"of the fragments that can tell, {forward:,} are forward and {reverse:,} reverse"
+    seems = inferred or (evidence["leaning"] if forward + reverse >= _FEWEST_TO_DOUBT else None)
+    if declared == "auto":
+        if not inferred and has_annotation and library.facts["mapped_records"]:
+            library.warnings.append(
+                f"{path}: the strand is unclear ({tally}), so it is counted as unstranded. If you know the strand, "
+                "give it with --strand or in the sheet's strandedness column."
+            )
+    elif seems and seems != declared and (inferred or declared != "none"):
+        library.warnings.append(
+            f"{path} is counted as {_STRAND_WORDS[declared]}, as asked, but looks {_STRAND_WORDS[seems]}: {tally}."
+        )

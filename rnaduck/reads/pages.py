@@ -1,0 +1,209 @@
+"""Mapped placements as narrow columns, a page at a time: the form in which they are spooled and then stored.
+
+A mate is its start, its introns' lengths and a shape: everything else that its class does not hold. Without the
+introns, a million reads have only some tens of thousands of shapes, which each page lists for itself.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from rnaduck.columns import from_numpy, list_from_numpy, ragged_indices, to_numpy
+from rnaduck.reads import rows as r
+from rnaduck.reads.batch_file import BatchFile
+from rnaduck.reads.interner import Descriptions, Interner
+from rnaduck.reads.rows import Ints, Longs, Rows, Scratch
+from rnaduck.udfs.jit import helper, kernel_in_place
+from rnaduck.udfs.memory import Bytes, copy_bytes, load_i32, load_u8, load_u32, mix, store_32
+
+PAGE_ROWS = 8 * 122_880  # whole row groups of DuckDB
+_PAGE_BYTES = 64 << 20  # of shapes and introns, which long reads reach first
+
+# The words of a shape. After its size it is the end of an alignment, with each intron's number in place of its length.
+_SCORE, _EDITS, _OPERATION_COUNT, _OPERATIONS = 1, 2, 3, 4
+_FROM_ALIGNMENT = r.SCORE - 4 * _SCORE
+_COLUMNS = ("class_id", "start", "mate_offset", "shape1", "shape2", "intron_count", "starts_read")
+_CLASS, _START, _MATE_OFFSET, _SHAPE_1, _SHAPE_2, _INTRON_COUNT, _STARTS_READ = range(len(_COLUMNS))
+
+
+class Packed(NamedTuple):
+    columns: Ints  # so far the shape columns point into `shapes`, and the class column into the placements
+    introns: Ints
+    shapes: Descriptions
+
+
+class Page(NamedTuple):
+    """A page as kernels read it. Positions start at 1, as in the tables."""
+
+    class_id: Ints
+    start: Ints
+    mate_offset: Ints
+    shape1: Ints  # counted from the page's first shape
+    shape2: Ints
+    intron_edges: Ints
+    introns: Ints
+    operation_edges: Ints
+    operations: np.typing.NDArray[np.uint32]
+
+
+def pack(placements: Rows, scratch: Scratch) -> Packed:
+    columns = scratch.ints("page columns", len(_COLUMNS) * placements.n).reshape(len(_COLUMNS), -1)
+    introns = scratch.ints("introns", len(placements.data) // 4)
+    shapes, hashes = scratch.bytes("shapes", len(placements.data)), scratch.longs("shape hashes", 2 * placements.n)
+    count, intron_count, shape_count, size = _pack(placements.data, columns, introns, shapes, hashes)
+    return Packed(columns[:, :count], introns[:intron_count], Descriptions(shapes[:size], hashes[:shape_count]))
+
+
+class PageSpool:
+    """Gathers pages in temporary files."""
+
+    def __init__(self, page_rows: int = PAGE_ROWS) -> None:
+        self._placements, self._shapes = BatchFile(), BatchFile()
+        self._page_rows = page_rows
+        self.highest_score = r.ABSENT
+        self._columns = np.empty((len(_COLUMNS), 0), np.int32)
+        self._filled = self._intron_count = self._reads_before = self._shapes_before = 0
+        self._introns: list[Ints] = []
+        self._page_shapes = Interner()
+
+    def add(self, packed: Packed, class_ids: Ints, scratch: Scratch) -> None:
+        count = packed.columns.shape[1]
+        if self._filled + count > self._columns.shape[1]:
+            self._write_page()
+            if count > self._columns.shape[1]:
+                self._columns = np.empty((len(_COLUMNS), max(count, self._page_rows)), np.int32)
+        shape_ids = self._page_shapes.intern(packed.shapes, scratch, "shape ids")
+        added = self._columns[:, self._filled : self._filled + count]
+        added[:] = packed.columns
+        for column, ids in ((_CLASS, class_ids), (_SHAPE_1, shape_ids), (_SHAPE_2, shape_ids)):
+            ids.take(packed.columns[column], out=added[column], mode="clip")
+        self._introns.append(packed.introns.copy())
+        self._filled += count
+        self._intron_count += len(packed.introns)
+        if self._page_shapes.size + 4 * self._intron_count > _PAGE_BYTES:
+            self._write_page()
+
+    def finish(self) -> None:
+        self._write_page()
+        self._columns = np.empty((len(_COLUMNS), 0), np.int32)
+
+    def tables(self) -> dict[str, pa.RecordBatchReader]:
+        """The tables `placements` and `shapes`; none if nothing is mapped."""
+        if not self._shapes_before:
+            return {}
+        return {"placements": self._placements.read(), "shapes": self._shapes.read()}
+
+    def pages(self) -> Iterator[Page]:
+        for placements, shapes in zip(*self.tables().values(), strict=True):
+            yield open_page(placements, shapes)
+
+    def close(self) -> None:
+        self._placements.close()
+        self._shapes.close()
+
+    def _write_page(self) -> None:
+        if not self._filled:
+            return
+        columns = self._columns[:, : self._filled]
+        read_ids = np.cumsum(columns[_STARTS_READ], dtype=np.int64)
+        read_ids += self._reads_before
+        columns[_SHAPE_1 : _SHAPE_2 + 1] += self._shapes_before
+        placements = {
+            "read_id": from_numpy(read_ids),
+            **{name: from_numpy(columns[at]) for at, name in enumerate(_COLUMNS[:_INTRON_COUNT])},
+            "introns": list_from_numpy(columns[_INTRON_COUNT], np.concatenate(self._introns)),
+        }
+        self._placements.write(placements)
+        self._shapes.write(_shape_columns(self._page_shapes, self._shapes_before))
+        scores = self._page_shapes.words[self._page_shapes.edges[:-1] + _SCORE]
+        self.highest_score = max(self.highest_score, int(scores.max()))
+        self._reads_before = int(read_ids[-1])
+        self._shapes_before += self._page_shapes.distinct
+        self._filled = self._intron_count = 0
+        self._introns, self._page_shapes = [], Interner()
+
+
+def open_page(placements: pa.RecordBatch, shapes: pa.RecordBatch) -> Page:
+    first_shape = shapes["shape_id"][0].as_py()
+    introns, operations = placements["introns"], shapes["operations"]
+    return Page(
+        *(to_numpy(placements[name]) for name in ("class_id", "start", "mate_offset")),
+        *(_frozen(to_numpy(placements[name]) - first_shape) for name in ("shape1", "shape2")),
+        *map(to_numpy, (introns.offsets, introns.values, operations.offsets, operations.values)),
+    )
+
+
+def _frozen(values: Ints) -> Ints:
+    values.flags.writeable = False
+    return values
+
+
+def _shape_columns(shapes: Interner, first_id: int) -> dict[str, pa.Array]:
+    words, starts = shapes.words, shapes.edges[:-1]
+    score, edits, operation_counts = (words[starts + word] for word in (_SCORE, _EDITS, _OPERATION_COUNT))
+    return {
+        "shape_id": from_numpy(np.arange(first_id, first_id + len(starts), dtype=np.int32)),
+        "score": from_numpy(score, valid=score != r.ABSENT),
+        "edits": from_numpy(edits, valid=edits != r.ABSENT),
+        "operations": list_from_numpy(
+            operation_counts, words.view(np.uint32)[ragged_indices(starts + _OPERATIONS, operation_counts)]
+        ),
+    }
+
+
+@kernel_in_place
+def _pack(rows: Bytes, columns: Ints, introns: Ints, shapes: Bytes, hashes: Longs) -> tuple[int, int, int, int]:
+    row = count = intron_count = shape_count = filled = 0
+    for placement in range(columns.shape[1]):
+        mates, row_end = r.mapped_mates(rows, row), row + load_i32(rows, row + r.SIZE)
+        introns_before = intron_count
+        start = load_i32(rows, row + r.HEAD + r.START)
+        for mate in range(mates):
+            alignment = r.alignment_of(rows, row, mate)
+            followed = mate == 0 and load_i32(rows, row + r.SECOND) != 0
+            size = (r.alignment_of(rows, row, 1) if followed else row_end) - alignment - _FROM_ALIGNMENT
+            copy_bytes(shapes, filled, rows, alignment + _FROM_ALIGNMENT, size)
+            store_32(shapes, filled, size)
+            state = r.hash_bytes(rows, alignment + r.SCORE, alignment + r.OPERATIONS)
+            operations_end = alignment + r.OPERATIONS + 4 * load_i32(rows, alignment + r.OPERATION_COUNT)
+            mate_introns = 0
+            for at in range(alignment + r.OPERATIONS, alignment + _FROM_ALIGNMENT + size, 4):
+                word = load_u32(rows, at)
+                if word & 15 == r.INTRON and at < operations_end:
+                    introns[intron_count + mate_introns] = word >> 4
+                    mate_introns += 1
+                    word = mate_introns << 4 | r.INTRON
+                    store_32(shapes, filled + at - alignment - _FROM_ALIGNMENT, word)
+                state = mix(state, word)
+            hashes[shape_count] = state
+            # Without a second mate its columns repeat the first's, which costs no bits.
+            columns[_SHAPE_1 + mate, count] = columns[_SHAPE_2, count] = shape_count
+            columns[_MATE_OFFSET, count] = load_i32(rows, alignment + r.START) - start
+            intron_count += mate_introns
+            shape_count += 1
+            filled += size
+        if mates:
+            columns[_CLASS, count], columns[_START, count] = placement, start + 1
+            columns[_INTRON_COUNT, count] = intron_count - introns_before
+            columns[_STARTS_READ, count] = not load_u8(rows, row + r.HEAD + r.MARKS) & r.SAME_READ
+            count += 1
+        row = row_end
+    return count, intron_count, shape_count, filled
+
+
+@helper
+def unpack_mate(page: Page, placement: int, mate: int, intron: int, rows: Bytes, alignment: int) -> int:
+    """Writes a mate's start and CIGAR into an alignment. `intron` is its first in the page; returns the next one."""
+    shape = page.shape2[placement] if mate else page.shape1[placement]
+    first, count = page.operation_edges[shape], page.operation_edges[shape + 1] - page.operation_edges[shape]
+    store_32(rows, alignment + r.START, page.start[placement] - 1 + mate * page.mate_offset[placement])
+    store_32(rows, alignment + r.OPERATION_COUNT, count)
+    for index in range(count):
+        operation = np.int64(page.operations[first + index])
+        if operation & 15 == r.INTRON:
+            operation = np.int64(page.introns[intron]) << 4 | r.INTRON
+            intron += 1
+        store_32(rows, alignment + r.OPERATIONS + 4 * index, operation)
+    return intron

@@ -1,0 +1,115 @@
+"""The pass over one file: inflate, decode, pair, locate, and then the placements that had to wait for the end."""
+
+import contextlib
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import pyarrow as pa
+
+from rnaduck.reads.bgzf import BlockReader, Blocks
+from rnaduck.reads.decode import Framer, decode, inflate_batch
+from rnaduck.reads.exon_index import Segments
+from rnaduck.reads.interner import Interner
+from rnaduck.reads.locate import Geometry, class_tables, locate
+from rnaduck.reads.mates import MateFinder, key_records, pair_last, unpaired
+from rnaduck.reads.multireads import describe_multireads, read_class_table
+from rnaduck.reads.names import join_by_name, set_aside
+from rnaduck.reads.pages import PageSpool, pack
+from rnaduck.reads.rows import Ints, Rows, Scratch
+from rnaduck.reads.spill import Spill
+from rnaduck.reads.stages import Batch, Cores, Turn, run_stages
+
+# Beyond this many, threads on one file mostly wait for the stages that take turns.
+THREADS_PER_FILE = 8
+
+
+@dataclass(frozen=True)
+class ScanSettings:
+    geometry: Geometry = Geometry()  # noqa: RUF009
+    join_mates: bool = True  # otherwise each record is a placement of its own
+    describe_multireads: bool = True  # which counting alone does not need
+    keep_records: bool = False
+    batch_size: int = 1 << 20  # compressed bytes
+    most_waiting: int = 32 << 20  # bytes of records that wait in memory for their mates
+
+
+class Scan:
+    """Sorts a file's placements into classes, and hands the mapped ones to `spool` if there is one."""
+
+    def __init__(self, segments: Segments, settings: ScanSettings, cores: Cores, spool: PageSpool | None) -> None:
+        self._segments, self._settings, self._cores, self._spool = segments, settings, cores, spool
+        self._classes, self._read_classes = Interner(), Interner()
+        self._mates_named_apart = False
+
+    def run(self, reader: BlockReader, first_bytes: bytes) -> None:
+        """`reader` stands after the header, which ended before `first_bytes`."""
+        with contextlib.closing(Spill()) as self._strays, contextlib.closing(Spill()) as self._named:
+            self._read_file(reader, first_bytes)
+            self._work_off(self._strays, self._pair_strays)
+            self._work_off(self._named, self._join_named)
+        if self._spool:
+            self._spool.finish()
+
+    def tables(self) -> dict[str, pa.Table]:
+        return class_tables(self._classes) | {"read_classes": read_class_table(self._read_classes)}
+
+    def _read_file(self, reader: BlockReader, first_bytes: bytes) -> None:
+        settings, framer, finder = self._settings, Framer(first_bytes), MateFinder()
+        contig_count = len(self._segments.contig_edges) // 2
+
+        def process(blocks: Blocks, turn: Turn, scratch: Scratch) -> None:
+            inflated = inflate_batch(blocks, scratch)
+            with turn("frame"):
+                frames = framer.frame(inflated, scratch)
+            records = decode(frames, contig_count, settings.keep_records, scratch)
+            keyed = key_records(records, scratch) if settings.join_mates else unpaired(records)
+            with turn("pair"):
+                placements = finder.pair(keyed, scratch)
+                if finder.waiting_size > settings.most_waiting:
+                    self._strays.add(finder.give_up().data)
+            self._settle(placements, turn, scratch)
+
+        # The end marker is a block, so at least one batch follows the header and takes up `first_bytes`.
+        self._run(lambda scratch: reader.read(settings.batch_size, scratch), process)
+        framer.check_finished()
+        self._strays.add(finder.give_up().data)
+        self._mates_named_apart = finder.mates_named_apart
+
+    def _pair_strays(self, records: Rows, turn: Turn, scratch: Scratch) -> None:
+        placements, named_apart = pair_last(records, scratch)
+        if named_apart:
+            self._mates_named_apart = True
+        self._settle(placements, turn, scratch)
+
+    def _join_named(self, placements: Rows, turn: Turn, scratch: Scratch) -> None:
+        placements = join_by_name(placements, self._mates_named_apart, scratch)
+        class_ids = self._classify(placements, turn, scratch)
+        if self._settings.describe_multireads:
+            descriptions = describe_multireads(placements, class_ids, scratch)
+            with turn("read classes"):
+                self._read_classes.intern(descriptions, scratch, "read class ids")
+
+    def _settle(self, placements: Rows, turn: Turn, scratch: Scratch) -> None:
+        settled, named = set_aside(placements, self._settings.describe_multireads, scratch)
+        with turn("set aside"):
+            self._named.add(named.data)
+        self._classify(settled, turn, scratch)
+
+    def _classify(self, placements: Rows, turn: Turn, scratch: Scratch) -> Ints:
+        descriptions = locate(placements, self._segments, self._settings.geometry, scratch)
+        with turn("classes"):
+            class_ids = self._classes.intern(descriptions, scratch, "class ids")
+        if self._spool:
+            packed = pack(placements, scratch)
+            with turn("spool"):
+                self._spool.add(packed, class_ids, scratch)
+        return class_ids
+
+    def _work_off(self, spill: Spill, process: Callable[[Rows, Turn, Scratch], None]) -> None:
+        groups = spill.groups(self._settings.batch_size)
+        self._run(lambda _: next(groups, None), lambda group, turn, own: process(spill.read(group, own), turn, own))
+
+    def _run(
+        self, next_batch: Callable[[Scratch], Batch | None], process: Callable[[Batch, Turn, Scratch], None]
+    ) -> None:
+        run_stages(self._cores, min(self._cores.count, THREADS_PER_FILE), next_batch, process)

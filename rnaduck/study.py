@@ -1,0 +1,112 @@
+"""The database object."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from types import TracebackType
+from typing import Any, Self
+
+import duckdb
+
+from rnaduck.database import IN_MEMORY, open_database
+from rnaduck.errors import RnaduckError
+from rnaduck.functions import register
+
+PathLike = str | os.PathLike[str]
+
+
+class Study:
+    """A study in one DuckDB file, with rnaduck's functions at hand. `connect` makes one."""
+
+    def __init__(self, connection: duckdb.DuckDBPyConnection) -> None:
+        self.connection = connection
+        register(connection)
+
+    def load(
+        self,
+        *files: PathLike | Sequence[PathLike],
+        annotation: PathLike | None = None,
+        samples: Any = None,
+        strand: str = "auto",
+        fasta: PathLike | None = None,
+        aliases: PathLike | None = None,
+        alignments: bool = True,
+        replace: bool = False,
+        threads: int | None = None,
+        memory: str | None = None,
+        progress: bool = False,
+    ) -> None:
+        """Add an annotation, samples or both. Each sample is loaded whole or not at all; one that is there is skipped.
+
+        Args:
+            files: BAM, SAM or CRAM files without a sheet. Each becomes a sample named after the file.
+            annotation: a GTF, GFF3 or SAF file.
+            samples: a sample sheet, as a path or a data frame, or a list of them.
+            strand: `none`, `forward` or `reverse` for every library. `auto` goes by the sheet, or else by the reads.
+            fasta: the genome, for the bases of CRAM files.
+            aliases: a file of lines `chromosome in the annotation,its name in the reads`.
+            alignments: whether to store the records. Counts and coverage are there either way.
+            replace: whether samples and covariates that are in the study may be overwritten.
+            threads: how many cores to use; by default all.
+            memory: DuckDB's limit while loading, such as `2GB`.
+            progress: whether to show a progress bar on a terminal.
+
+        >>> db.load(annotation="genes.gtf.gz", samples="samples.csv")
+        """
+        from rnaduck.loading import LoadOptions, load
+
+        paths = [path for given in files for path in ([given] if isinstance(given, str | os.PathLike) else given)]
+        options = LoadOptions(
+            files=paths,
+            annotation=annotation,
+            samples=samples,
+            strand=strand,
+            fasta=fasta,
+            aliases=aliases,
+            alignments=alignments,
+            replace=replace,
+            threads=threads,
+            memory=memory,
+            progress=progress,
+        )
+        load(self.connection, options)
+
+    def sql(self, query: str, /, *, params: object = None, **frames: Any) -> duckdb.DuckDBPyRelation:
+        """DuckDB's relation for a query, or None for a statement without rows.
+
+        `params` fills the query's `?` or `$name`. Other keywords are Polars, pandas or Arrow frames, which the query can
+        use as relations of those names. A relation is lazy, so a query with frames is run at once, while they are there.
+
+        >>> db.sql("FROM de('treated', 'control') WHERE padj < ?", params=[0.05]).pl()
+        """
+        try:
+            for name, frame in frames.items():
+                self.connection.register(name, frame)
+            relation = self.connection.sql(query, params=params)
+            return relation.materialize() if frames and relation is not None else relation
+        finally:
+            for name in frames:
+                self.connection.unregister(name)
+
+    def close(self) -> None:
+        self.connection.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
+    ) -> None:
+        self.close()
+
+
+def connect(path: PathLike | None = None, *, read_only: bool = False) -> Study:
+    """Open a study, or start one. Without a path it is in memory. Several processes can share one with `read_only`.
+
+    >>> with rnaduck.connect("study.duckdb") as db:
+    ...     db.sql("FROM counts").pl()
+    """
+    name = IN_MEMORY if path is None else os.fspath(path)
+    if read_only and name != IN_MEMORY and not Path(name).exists():
+        raise RnaduckError(f"{name} does not exist. `rnaduck load` makes a study.")
+    return Study(open_database(name, read_only=read_only))

@@ -1,0 +1,24 @@
+-- One row per input file. `libraries` explains the columns that users see.
+-- Every other id (class, read, shape, contig) is local to its library, so a library can be built apart from the study.
+CREATE TABLE _rna.libraries (
+    library_key INTEGER NOT NULL,
+    sample_id VARCHAR,
+    path VARCHAR,
+    paired BOOLEAN,
+    strand VARCHAR,
+    declared_strand VARCHAR,
+    forward_fragments BIGINT,
+    reverse_fragments BIGINT,
+    aligner VARCHAR,
+    aligner_command VARCHAR,
+    highest_score INTEGER,
+    records BIGINT,
+    mapped_records BIGINT,
+    secondary_records BIGINT,
+    supplementary_records BIGINT,
+    unmatched_records BIGINT,
+    has_alignments BOOLEAN,
+    checksum VARCHAR,
+    -- The file's size and time of change, by which a repeated load knows it. NULL for a pipe.
+    stamp VARCHAR
+);

@@ -1,0 +1,34 @@
+-- Counts scaled by depth and by length, for looking at: statistical tests need the raw counts.
+-- The depth is the sample's assigned fragments, and the length that of the gene's exons together.
+-- One row per sample and gene. A sample without any count has NULL.
+-- Reads: counts, stored_genes
+CREATE OR REPLACE VIEW expression AS
+WITH rates AS (
+    SELECT c.sample_id, c.gene_id, c.count, c.count / nullif(g.length, 0) AS per_base
+    FROM counts AS c
+    INNER JOIN _rna.genes AS g ON c.gene_id = g.gene_id
+),
+
+totals AS (
+    SELECT sample_id, nullif(sum(count), 0) AS fragments, nullif(sum(per_base), 0) AS per_base
+    FROM rates
+    GROUP BY sample_id
+)
+
+SELECT
+    r.sample_id,
+    r.gene_id,
+    r.count,
+    1e6 * r.count / t.fragments AS cpm,
+    1e9 * r.per_base / t.fragments AS fpkm,
+    1e6 * r.per_base / t.per_base AS tpm
+FROM rates AS r
+INNER JOIN totals AS t ON r.sample_id = t.sample_id;
+
+COMMENT ON VIEW expression IS 'One row per sample and gene: counts scaled by depth and length.';
+COMMENT ON COLUMN expression.sample_id IS 'The sample''s name.';
+COMMENT ON COLUMN expression.gene_id IS 'The gene''s id.';
+COMMENT ON COLUMN expression.count IS 'As in counts.';
+COMMENT ON COLUMN expression.cpm IS 'Counts per million assigned fragments.';
+COMMENT ON COLUMN expression.fpkm IS 'CPM per thousand bases. NULL without lengths.';
+COMMENT ON COLUMN expression.tpm IS 'Counts per base, scaled to add up to a million. NULL without lengths.';

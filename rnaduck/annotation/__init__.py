@@ -25,7 +25,7 @@ class Annotation:
         length, attributes.
     exons: gene_key, transcript_key, chrom, start, stop, strand, exon_id, attributes, and a column for each extra
         attribute; the counted features, in file order.
-    checksum: the CRC-32 and size of the text, so the same whether or not it is gzipped.
+    checksum: the CRC-32 and the size of the file's bytes.
 
     `attributes` holds what no other column does, as `key=value` pairs that each end in a tab; for an exon, without
     those of its transcript. The macro `_rna.attribute_map` makes a MAP of it.

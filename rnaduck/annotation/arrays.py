@@ -17,15 +17,20 @@ def pair(high: NDArray[Any], low: NDArray[Any]) -> Longs:
     return packed
 
 
-def number_groups(values: NDArray[Any]) -> tuple[Codes, Codes]:
-    """Number the distinct values in order of first mention; also give the index of each first mention."""
+def number_groups(*columns: NDArray[Any]) -> tuple[Codes, Codes]:
+    """Number the distinct values of one or two columns by first mention; also give the index of each first mention."""
     # Annotations come in runs of one gene or transcript, so only the head of each run is sorted.
-    heads = np.flatnonzero(np.r_[True, values[1:] != values[:-1]])
-    _, first, inverse = np.unique(values[heads], return_index=True, return_inverse=True)
+    is_head = np.zeros(len(columns[0]), np.bool_)
+    is_head[0] = True
+    for column in columns:
+        is_head[1:] |= column[1:] != column[:-1]
+    heads = np.flatnonzero(is_head)
+    values = pair(columns[0][heads], columns[-1][heads])
+    _, first, inverse = np.unique(values, return_index=True, return_inverse=True)
     order = np.argsort(first)
     rank = np.empty(len(order), np.int32)
     rank[order] = np.arange(len(order))
-    return np.repeat(rank[inverse], np.diff(heads, append=len(values))), heads[first[order]].astype(np.int32)
+    return np.repeat(rank[inverse], np.diff(heads, append=len(is_head))), heads[first[order]].astype(np.int32)
 
 
 def indices(mask: NDArray[np.bool_]) -> Codes:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rnaduck.annotation import vocabulary
-from rnaduck.annotation.arrays import indices, number_groups, pair
+from rnaduck.annotation.arrays import indices, number_groups
 from rnaduck.annotation.fields import LAST_POSITION
 from rnaduck.annotation.hierarchy import Hierarchy
 from rnaduck.annotation.rows import Request, Rows
@@ -48,13 +48,19 @@ def choose_features(hierarchy: Hierarchy, request: Request) -> Features:
     chosen, genes = chosen[kept], genes[kept]
     if not request.details and "Parent" in rows.attributes:
         # Without transcripts, an exon that several of them share is one feature.
-        once = number_groups(pair(rows.line[chosen], genes))[1]
+        once = number_groups(rows.line[chosen], genes)[1]
         chosen, genes = chosen[once], genes[once]
 
     chrom = rows.chrom[chosen]
     if not chrom.all():
         raise RnaduckError(f"{rows.where(chosen[chrom.argmin()])}: the chromosome is missing. Mend or remove the line.")
     start, stop = _positions(rows, chosen, rows.start, "start"), _positions(rows, chosen, rows.stop, "end")
+    if not start.all():
+        warn(
+            f"{rows.where(chosen[start.argmin()])}: a start of 0 is read as 1. Positions count from 1: if the file was "
+            "made from BED, add 1 to every start."
+        )
+        start = np.maximum(start, 1)
     if (stop < start).any():
         first = (stop < start).argmax()
         raise RnaduckError(
@@ -80,7 +86,7 @@ def _tiers(hierarchy: Hierarchy, request: Request) -> NDArray[np.int8]:
 
 def _named(rows: Rows, chosen: Codes, genes: Codes, tiers: NDArray[np.int8], key: str) -> NDArray[np.bool_]:
     """Which rows have a gene. Those of the best tier in the file are expected to."""
-    named, expected = genes != 0, tiers == tiers.min()
+    named, expected = genes.astype(np.bool_), tiers == tiers.min()
     lost = chosen[expected & ~named]
     if len(lost) == np.count_nonzero(expected):
         raise RnaduckError(
@@ -110,7 +116,7 @@ def _best_of_each_gene(rows: Rows, genes: Codes, tiers: NDArray[np.int8]) -> NDA
         best[spanned] = _NOTHING
     else:
         report(spanned, "without exon or CDS rows are counted on their whole span, introns included")
-    return np.equal(best[genes], tiers)  # type: ignore[no-any-return]
+    return np.equal(best[genes], tiers)
 
 
 def _positions(rows: Rows, chosen: Codes, column: Codes, what: str) -> Codes:
@@ -122,7 +128,7 @@ def _positions(rows: Rows, chosen: Codes, column: Codes, what: str) -> Codes:
             value = float(text)
         except ValueError:
             value = math.nan
-        if not (1 <= value <= LAST_POSITION and value.is_integer()) or text[-4:] == ".000":
+        if not (0 <= value <= LAST_POSITION and value.is_integer()) or text[-4:] == ".000":
             raise RnaduckError(
                 f"{rows.where(chosen[index])}: the {what} is {text!r}. "
                 f"Positions are whole numbers from 1 to {LAST_POSITION:,}, written without separators."

@@ -1,14 +1,16 @@
 """The syntax of single fields, for the scanner. Text is mended in place: a mended field is never longer."""
 
+from typing import cast
+
 import numpy as np
 
 from rnaduck.annotation.search import equal, find
 from rnaduck.udfs.jit import helper
 from rnaduck.udfs.memory import Bytes, load_u8
 
-# As numpy integers, so that numba compiles a helper once and not once for each constant.
-TAB, NEWLINE, RETURN, SPACE, QUOTE, APOSTROPHE = (np.int64(byte) for byte in b"\t\n\r \"'")
-HASH, PERCENT, COMMA, SEMICOLON, EQUALS, BACKSLASH = (np.int64(byte) for byte in b"#%,;=\\")
+# numpy integers, so that numba compiles a helper once and not once for each constant that it is given.
+TAB, NEWLINE, RETURN, SPACE, QUOTE, APOSTROPHE = (cast(int, np.int64(byte)) for byte in b"\t\n\r \"'")
+HASH, PERCENT, COMMA, SEMICOLON, EQUALS, BACKSLASH = (cast(int, np.int64(byte)) for byte in b"#%,;=\\")
 LAST_POSITION = 2**31 - 2
 
 
@@ -27,14 +29,13 @@ def trim(text: Bytes, start: int, stop: int) -> tuple[int, int]:
 @helper
 def whole_number(text: Bytes, start: int, stop: int) -> int:
     """The value of a field of plain digits, or else 0."""
-    value = 0
+    if stop - start > 10:
+        return 0
+    value = faults = 0
     while start < stop:
         digit = load_u8(text, start) - 48
-        value = 10 * value + digit
-        if digit < 0 or digit > 9 or value > LAST_POSITION:
-            return 0
-        start += 1
-    return value
+        value, faults, start = 10 * value + digit, faults | digit | (9 - digit), start + 1
+    return value if faults >= 0 and value <= LAST_POSITION else 0
 
 
 @helper

@@ -1,16 +1,17 @@
 """How rows belong together: by `Parent` in GFF3, and by `transcript_id` and `gene_id` in GTF."""
 
 import functools
+import itertools
 from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import NDArray
 
 from rnaduck.annotation import vocabulary
-from rnaduck.annotation.arrays import coalesce, indices, pair
+from rnaduck.annotation.arrays import indices, pair
 from rnaduck.annotation.rows import Rows
 from rnaduck.annotation.strings import Codes
-from rnaduck.errors import RnaduckError
+from rnaduck.errors import RnaduckError, warn
 
 DEPTH_LIMIT = 32
 
@@ -34,7 +35,9 @@ class _Directory:
 class Hierarchy:
     def __init__(self, rows: Rows) -> None:
         self.rows = rows
-        self.types = {int(code): rows.strings[code] for code in np.flatnonzero(np.bincount(rows.type))}
+        present = np.zeros(rows.type.max(initial=0) + 1, np.bool_)
+        present[rows.type] = True
+        self.types = {code: rows.strings[code] for code in np.flatnonzero(present).tolist()}
 
     def has_type(self, test: Callable[[str], bool]) -> NDArray[np.bool_]:
         passes = np.zeros(max(self.types, default=0) + 1, np.bool_)
@@ -48,7 +51,13 @@ class Hierarchy:
 
     @functools.cached_property
     def is_gene(self) -> NDArray[np.bool_]:
-        return self.has_type(lambda name: name.lower().endswith(vocabulary.GENE_ENDINGS))
+        genes = self.has_type(lambda name: name.lower().endswith(vocabulary.GENE_ENDINGS))
+        if "Parent" in self.rows.attributes:
+            # FlyBase types the transcript of a pseudogene as `pseudogene` too.
+            rows = indices(genes)
+            parents = self._by_id.find(self.rows.value(rows, "Parent"), rows)
+            genes[rows[(parents >= 0) & (parents != rows) & genes[parents]]] = False
+        return genes
 
     @functools.cached_property
     def _by_id(self) -> _Directory:
@@ -71,8 +80,8 @@ class Hierarchy:
         found = np.full(len(rows), -1, np.int32)
         if "Parent" in self.rows.attributes:
             found = self._by_id.find(value(rows, "Parent"), rows)
-            # A transcript that shares its gene's ID is no parent of itself.
-            found[found == rows] = -1
+            # A transcript may share its gene's ID; and above a gene there is only an operon or a contig.
+            found[(found == rows) | self.is_gene[rows]] = -1
 
         open_ = indices((found < 0) & ~self.is_holder[rows])
         transcripts = self._by_transcript_id.find(value(rows[open_], "transcript_id"), rows[open_])
@@ -87,17 +96,19 @@ class Hierarchy:
         """Go up from each row until one has any of the keys. Gives its value (0 if none has) and the row reached."""
         values, reached = self.rows.value(rows, *keys), rows.copy()
         open_ = indices(values == 0)
-        for _ in range(DEPTH_LIMIT):
+        for depth in itertools.count():
             if not len(open_):
-                return values, reached
+                break
+            if depth == DEPTH_LIMIT:
+                raise RnaduckError(
+                    f"{self.rows.where(rows[open_[0]])}: the Parent links from here form a circle, or a chain of "
+                    f"{DEPTH_LIMIT} or more. Mend them so that they lead to a gene."
+                )
             parents = self.parents(reached[open_])
             open_, parents = open_[parents >= 0], parents[parents >= 0]
             reached[open_], values[open_] = parents, self.rows.value(parents, *keys)
             open_ = open_[values[open_] == 0]
-        raise RnaduckError(
-            f"{self.rows.where(rows[open_[0]] if len(open_) else rows[0])}: the Parent links from here form a circle, or a chain of "
-            f"{DEPTH_LIMIT} or more. Mend them so that they lead to a gene."
-        )
+        return values, reached
 
     def inherited(self, rows: Codes, *keys: str) -> Codes:
         if self.rows.attributes.keys().isdisjoint(keys):
@@ -109,6 +120,14 @@ class Hierarchy:
             return self.inherited(rows, gene_attribute)
         ids, tops = self.climb(rows, *vocabulary.GENE_IDS)
         unnamed = indices(ids == 0)
+        tops = tops[unnamed]
+        own, absent = self.rows.value(tops, "ID"), self.rows.value(tops, "Parent")
         # A Parent that no row describes still tells which exons belong together.
-        ids[unnamed] = coalesce(self.rows.value(tops[unnamed], "Parent"), self.rows.value(tops[unnamed], "ID"))
+        is_orphan = (absent != 0) & (absent != own) & ~self.is_gene[tops]
+        ids[unnamed], orphans = np.where(is_orphan, absent, own), tops[is_orphan]
+        if len(orphans):
+            parent = self.rows.strings[self.rows.value(orphans[:1], "Parent")[0]]
+            warn(
+                f"{self.rows.where(orphans[0])}: no row has the ID {parent!r}, so such a Parent is taken for the gene."
+            )
         return ids

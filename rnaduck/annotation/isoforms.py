@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from rnaduck.annotation.arrays import number_groups, pair
+from rnaduck.annotation.arrays import number_groups
 from rnaduck.annotation.features import Features
 from rnaduck.annotation.rows import Rows
 from rnaduck.errors import warn
@@ -32,8 +32,8 @@ def warn_if_genes_are_transcripts(rows: Rows, features: Features) -> None:
 
 
 def _genes_sharing_an_exon(features: Features) -> int:
-    spans = number_groups(pair(features.start, features.stop))[0]
-    exon = number_groups(pair(3 * features.chrom.astype(np.int64) + features.strand, spans))[0]
-    once = number_groups(pair(exon, features.gene_id))[1]
+    spans = number_groups(features.start, features.stop)[0]
+    exon = number_groups(3 * features.chrom.astype(np.int64) + features.strand, spans)[0]
+    once = number_groups(exon, features.gene_id)[1]
     shared = np.bincount(exon[once])[exon] > 1
     return int(np.count_nonzero(np.bincount(features.gene_id[shared])))

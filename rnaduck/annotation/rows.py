@@ -2,20 +2,20 @@
 
 import contextlib
 import itertools
-from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from isal import isal_zlib
 
 from rnaduck.annotation import scanner, vocabulary
-from rnaduck.annotation.layout import Layout, detect_layout
+from rnaduck.annotation.layout import LINE_TOO_LONG, Layout, detect_layout
 from rnaduck.annotation.scanner import BATCH_ROWS, LINE_LIMIT
 from rnaduck.annotation.search import PADDING
-from rnaduck.annotation.strings import Codes, StringPool
-from rnaduck.annotation.text import BLOCK, read_blocks
+from rnaduck.annotation.strings import Codes, Longs, StringPool
+from rnaduck.annotation.text import BLOCK, Checksum, read_blocks
 from rnaduck.errors import RnaduckError
+
+_GTF_IDS = {"gene_id", "transcript_id"}
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,8 @@ class Rows:
         for key in reversed(keys):
             if key in self.attributes:
                 found = self.attributes[key][rows]
-                np.copyto(values, found, where=(found != 0) & (rows >= 0))
+                values = np.where(found != 0, found, values) if values.any() else found
+        values[rows < 0] = 0
         return values
 
     def where(self, row: int) -> str:
@@ -61,18 +62,14 @@ class Rows:
 
 
 def read_rows(path: Path, request: Request, threads: int) -> Rows:
-    with contextlib.closing(read_blocks(path, threads)) as blocks:
-        head = bytes(next(blocks, b""))
-        layout = detect_layout(str(path), head, request.format)
+    checksum = Checksum()
+    with contextlib.closing(read_blocks(path, checksum, threads)) as blocks:
+        layout, first_records = detect_layout(str(path), blocks, request.format)
         reader = _Reader(str(path), layout, request)
-        crc, size = isal_zlib.crc32(head), len(head)
-        reader.feed(head[layout.skipped_bytes :])
-        for block in blocks:
-            crc, size = isal_zlib.crc32(block, crc), size + len(block)
+        # The scanner looks one byte past the end of a line, and the last line may lack its end.
+        for block in itertools.chain([first_records], blocks, [b"\n\n"]):
             reader.feed(block)
-    # The scanner looks one byte past the end of a line, and the last line may lack its end.
-    reader.feed(b"\n\n")
-    return reader.finish(f"crc32:{crc:08x}:{size}")
+    return reader.finish(str(checksum))
 
 
 class _Reader:
@@ -81,7 +78,7 @@ class _Reader:
     def __init__(self, name: str, layout: Layout, request: Request) -> None:
         self.name, self.layout, self.strings = name, layout, StringPool()
         asked = [*filter(None, [request.gene_attribute]), *request.extra_attributes]
-        needed = {"gene_id", "transcript_id", *asked}
+        needed = _GTF_IDS.union(asked)
         labels = vocabulary.LABEL_KEYS if request.details else ()
         self.keys = list(dict.fromkeys([*vocabulary.LINK_KEYS, *asked, *labels]))
         self.vocabulary = self._encode_vocabulary(request, needed)
@@ -91,20 +88,21 @@ class _Reader:
         self.state[scanner.SEPARATOR] = ord(layout.separator)
         self.state[scanner.HAS_ATTRIBUTES] = not layout.is_saf
         self.state[scanner.KEEPS_OTHERS] = request.details
-        self.state[scanner.NEEDED_KEYS] = len(needed)
+        self.state[scanner.NEEDED_KEYS] = len(needed) if needed == _GTF_IDS and not request.details else -1
         self.state[scanner.LINES] = layout.skipped_lines
-        self.fields = np.array(layout.fields, np.int32)
-        self.guesses = np.zeros(width + scanner.KEY_GUESSES, np.int32)
-        self.text = np.zeros(LINE_LIMIT + BLOCK + PADDING + 2, np.uint8)
+        self.fields = np.array(layout.fields, np.int64)
+        self.edges = np.zeros(len(layout.fields) + 1, np.int64)
+        self.memos = np.zeros(scanner.MEMOS, np.int64)
+        self.text = np.zeros(LINE_LIMIT + 2 * BLOCK + PADDING, np.uint8)
         self.filled = 0
-        self.ended = False
         self.others = np.zeros(2 * LINE_LIMIT + PADDING, np.uint8)
         # Only a line with very many parents touches the memory past BATCH_ROWS.
         self.batch = np.zeros((BATCH_ROWS + LINE_LIMIT // 2 + 1, width), np.int32)
-        self.pieces: list[list[tuple[int, Codes]]] = [[] for _ in range(width)]
+        # A bytearray grows without being copied. It stays empty until the file uses its column.
+        self.columns = [bytearray() for _ in range(width)]
         self.count = 0
 
-    def _encode_vocabulary(self, request: Request, needed: Iterable[str]) -> Codes:
+    def _encode_vocabulary(self, request: Request, needed: set[str]) -> Longs:
         exons, parts, unused = (
             vocabulary.spellings(types)
             for types in (vocabulary.EXON_TYPES, vocabulary.PART_TYPES, vocabulary.UNUSED_TYPES)
@@ -113,22 +111,22 @@ class _Reader:
             leaves = [*exons, *parts, *unused]
             exons, parts = [name for name in leaves if name in request.feature_types], []
             unused = [name for name in leaves if name not in request.feature_types]
+        labels = set(self.keys) - {*vocabulary.LINK_KEYS, request.gene_attribute}
         lifted = set(vocabulary.LIFTED_KEYS if request.details else ())
         if request.gene_attribute not in (None, "gene_id"):
             lifted -= {"gene_id", "gene_name"}
 
         self.strings.add(itertools.chain(exons, parts, unused, self.keys))
-        table = np.zeros((len(self.strings), 3), np.int32)
+        table = np.zeros((len(self.strings), 3), np.int64)
         for role, names in ((scanner.EXON, exons), (scanner.PART, parts), (scanner.UNUSED, unused)):
             table[self.strings.add(names), scanner.ROLE] = role
         table[self.strings.add(self.keys), scanner.COLUMN] = scanner.GENE_ID + np.arange(len(self.keys))
         table[self.strings.add(needed), scanner.FLAGS] |= scanner.NEEDED
         table[self.strings.add(lifted), scanner.FLAGS] |= scanner.LIFTED
+        table[self.strings.add(labels), scanner.FLAGS] |= scanner.LABEL
         return table
 
-    def feed(self, block: bytes | memoryview) -> None:
-        if self.ended:
-            return
+    def feed(self, block: bytes) -> None:
         kept = self.filled - self.state[scanner.POSITION]
         self.text[:kept] = self.text[self.filled - kept : self.filled]
         self.filled, self.state[scanner.POSITION] = int(kept) + len(block), 0
@@ -138,11 +136,9 @@ class _Reader:
                 self.strings.reserve(int(self.state[scanner.DETAIL]))
             elif outcome == scanner.BATCH_FULL:
                 self._empty_batch()
-            elif outcome == scanner.SEQUENCES_BEGIN:
-                self.ended = True
-                return
             else:
-                raise RnaduckError(f"{self.name}, line {self.state[scanner.LINES] + 1}: {self._explain(outcome)}")
+                line = self.state[scanner.LINES] + (outcome == scanner.TOO_LONG)
+                raise RnaduckError(f"{self.name}, line {line}: {self._explain(outcome)}")
 
     def _scan(self) -> int:
         pool = self.strings
@@ -150,9 +146,10 @@ class _Reader:
             self.text,
             self.filled,
             self.fields,
+            self.edges,
             self.vocabulary,
             self.state,
-            self.guesses,
+            self.memos,
             pool.characters,
             pool.bounds,
             pool.slots,
@@ -163,7 +160,7 @@ class _Reader:
     def _explain(self, outcome: int) -> str:
         detail = int(self.state[scanner.DETAIL])
         if outcome == scanner.TOO_LONG:
-            return f"the line is longer than the limit of {LINE_LIMIT:,} bytes. Shorten its attributes."
+            return LINE_TOO_LONG
         if outcome == scanner.OPEN_QUOTE:
             return f"the quote after {self.strings[detail]} is never closed. Mend the line; the file may be cut short."
         expected = len(self.fields) if self.layout.is_saf else 9
@@ -175,24 +172,22 @@ class _Reader:
 
     def _empty_batch(self) -> None:
         batch = self.batch[: self.state[scanner.ROWS]]
-        for pieces, column in zip(self.pieces, batch.T, strict=True):
-            piece = column.copy()
-            if piece.any():
-                pieces.append((self.count, piece))
+        for index, (column, values) in enumerate(zip(self.columns, batch.T.copy(), strict=True)):
+            if column or values.any():
+                column += bytes(self.count * batch.itemsize - len(column))
+                column += values.data
+        batch[:] = 0
         self.count += len(batch)
         self.state[scanner.ROWS] = 0
 
-    def _join(self, pieces: Sequence[tuple[int, Codes]]) -> Codes:
-        column = np.zeros(self.count, np.int32)
-        for first, piece in pieces:
-            column[first : first + len(piece)] = piece
-        return column
-
     def finish(self, checksum: str) -> Rows:
         self._empty_batch()
-        line, type_, chrom, start, stop, strand, others = map(self._join, self.pieces[: scanner.GENE_ID])
-        keyed = zip(self.keys, self.pieces[scanner.GENE_ID :], strict=True)
-        attributes = {key: self._join(pieces) for key, pieces in keyed if pieces}
+        unused = np.broadcast_to(np.int32(0), self.count)
+        columns = [np.frombuffer(column, np.int32) if column else unused for column in self.columns]
+        line, type_, chrom, start, stop, strand, others = columns[scanner.LINE : scanner.GENE_ID]
+        attributes = {
+            key: columns[index] for index, key in enumerate(self.keys, scanner.GENE_ID) if self.columns[index]
+        }
         return Rows(
             self.name,
             self.layout.is_saf,

@@ -10,41 +10,48 @@ from numba.extending import intrinsic
 from rnaduck.udfs.jit import helper
 from rnaduck.udfs.memory import Bytes, load_i64, store_64
 
-_LANES = 32
-PADDING = 2 * _LANES
+LANES = PADDING = 64
 
 
 @intrinsic  # type: ignore[untyped-decorator]
-def _first_of(_: Any, buffer: Any, offset: Any, one: Any, other: Any) -> Any:
-    """The distance from `offset` to the first of two bytes, or _LANES if neither is that near."""
+def matches(_: Any, buffer: Any, offset: Any, one: Any, other: Any) -> Any:
+    """A bit for each of the LANES bytes from `offset` on, set where it is either of the two."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         array = context.make_array(signature.args[0])(context, builder, arguments[0])
         start = arguments[1]
         if context.enable_boundscheck:
-            for byte in (start, builder.add(start, start.type(_LANES - 1))):
+            for byte in (start, builder.add(start, start.type(LANES - 1))):
                 cgutils.do_boundscheck(context, builder, byte, array.nitems)
-        vector, lane = ir.VectorType(ir.IntType(8), _LANES), ir.IntType(32)
+        vector, lane = ir.VectorType(ir.IntType(8), LANES), ir.IntType(32)
         window = builder.load(builder.bitcast(builder.gep(array.data, [start]), vector.as_pointer()), align=1)
-        matches = []
+        hits = []
         for byte in arguments[2:]:
             single = builder.insert_element(vector(None), builder.trunc(byte, vector.element), lane(0))
-            repeated = builder.shuffle_vector(single, single, ir.VectorType(lane, _LANES)(None))
-            matches.append(builder.icmp_unsigned("==", window, repeated))
-        mask = builder.bitcast(builder.or_(*matches), ir.IntType(_LANES))
-        return builder.zext(builder.cttz(mask, ir.IntType(1)(0)), ir.IntType(64))
+            repeated = builder.shuffle_vector(single, single, ir.VectorType(lane, LANES)(None))
+            hits.append(builder.icmp_unsigned("==", window, repeated))
+        return builder.bitcast(builder.or_(*hits), ir.IntType(LANES))
 
     return types.int64(buffer, types.int64, types.int64, types.int64), generate
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def lowest_bit(_: Any, mask: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.cttz(arguments[0], ir.IntType(1)(0))
+
+    return types.int64(types.int64), generate
 
 
 @helper
 def find(text: Bytes, start: int, stop: int, one: int, other: int) -> int:
     """The first position in start..stop that holds either byte, or else `stop`."""
     while start < stop:
-        distance: int = _first_of(text, start, one, other)
-        start += distance
-        if distance < _LANES:
+        mask = matches(text, start, one, other)
+        if mask:
+            start += lowest_bit(mask)
             break
+        start += LANES
     return start if start < stop else stop
 
 

@@ -4,11 +4,12 @@ import numpy as np
 import pyarrow as pa
 
 from rnaduck.annotation import vocabulary
-from rnaduck.annotation.arrays import coalesce, number_groups, pair, to_arrow
-from rnaduck.annotation.features import NO_STRAND, STRANDS, Features
+from rnaduck.annotation.arrays import coalesce, indices, number_groups, to_arrow
+from rnaduck.annotation.extents import measure
+from rnaduck.annotation.features import STRANDS, Features
 from rnaduck.annotation.hierarchy import Hierarchy
 from rnaduck.annotation.rows import Request
-from rnaduck.annotation.strings import Codes, Longs, StringPool
+from rnaduck.annotation.strings import Codes, StringPool
 from rnaduck.errors import RnaduckError
 
 
@@ -19,14 +20,14 @@ def make_tables(hierarchy: Hierarchy, features: Features, request: Request) -> t
     place = 3 * chrom_key + features.strand
 
     genes = {"gene_key": to_arrow(gene_key[first]), "gene_id": strings.array(features.gene_id[first])}
-    transcripts = {}
+    transcripts: dict[str, pa.Array] = {}
     exons = {"gene_key": to_arrow(gene_key)}
     if request.details:
         genes |= _describe_genes(hierarchy, features, gene_key, first, place)
         transcript_key, transcripts = _transcripts(hierarchy, features, gene_key, place)
         exons["transcript_key"] = to_arrow(transcript_key)
     else:
-        genes["length"] = to_arrow(_lengths(features, gene_key, place))
+        genes["length"] = to_arrow(measure(features, gene_key, place).length)
     exons |= {
         "chrom": pa.DictionaryArray.from_arrays(to_arrow(chrom_key), strings.array(features.chrom[first_on_chrom])),
         "start": to_arrow(features.start),
@@ -35,7 +36,7 @@ def make_tables(hierarchy: Hierarchy, features: Features, request: Request) -> t
     }
     if request.details:
         exons["exon_id"] = strings.array(rows.value(features.row, "exon_id", "ID"))
-        exons["attributes"] = strings.array(rows.other_attributes[features.row])
+        exons["attributes"] = strings.dictionary(rows.other_attributes[features.row])
     for key in request.extra_attributes:
         if key in exons and key != "exon_id":
             raise RnaduckError(f"The extra attribute {key!r} has the name of a column of exons. Rename it in the file.")
@@ -51,17 +52,21 @@ def _describe_genes(
     tops = hierarchy.climb(samples)[1]
     # The top row describes the gene if it is typed as one, or gave it its name, as a CDS without a parent does.
     own = np.where(hierarchy.is_gene[tops] | (rows.value(tops, "ID") == features.gene_id[first]), tops, -1)
-    names = coalesce(
-        rows.value(own, "gene_name", vocabulary.OWN_NAME), hierarchy.inherited(samples, *vocabulary.GENE_NAMES)
-    )
-    biotypes = coalesce(
-        rows.value(own, *vocabulary.GENE_BIOTYPES, vocabulary.OWN_BIOTYPE),
-        hierarchy.inherited(samples, *vocabulary.GENE_BIOTYPES),
-    )
+
+    def described(*keys: str, own_key: str) -> Codes:
+        values = coalesce(rows.value(own, keys[0], own_key), hierarchy.inherited(samples, *keys))
+        if not values.all():
+            # StringTie names the gene only on the transcripts that it found in the reference.
+            found = rows.value(features.row, *keys)
+            telling = indices((found != 0) & (values == 0)[gene_key])
+            genes, earliest = np.unique(gene_key[telling], return_index=True)
+            values[genes] = found[telling[earliest]]
+        return values
+
     return {
-        "gene_name": strings.array(names),
-        "biotype": strings.array(biotypes),
-        **_extents(strings, features, gene_key, first, place),
+        "gene_name": strings.array(described(*vocabulary.GENE_NAMES, own_key=vocabulary.OWN_NAME)),
+        "biotype": strings.array(described(*vocabulary.GENE_BIOTYPES, own_key=vocabulary.OWN_BIOTYPE)),
+        **_extents(strings, features, gene_key, place),
         "attributes": strings.array(np.where(own >= 0, rows.other_attributes[own], 0)),
     }
 
@@ -73,16 +78,17 @@ def _transcripts(
     links = rows.value(features.row, "Parent", "transcript_id")
     is_span = hierarchy.is_holder[features.row]
     links[is_span] = rows.value(features.row[is_span], "ID", "transcript_id")
-    key, first = number_groups(pair(gene_key, links))
+    key, first = number_groups(gene_key, links)
     samples = features.row[first]
-    own = np.where(is_span[first], samples, hierarchy.parents(samples))
+    parents = hierarchy.parents(samples)
+    own = np.where(is_span[first], samples, parents)
     own[hierarchy.is_gene[own]] = -1
 
     def described(*keys: str, own_key: str) -> Codes:
         return coalesce(rows.value(own, *keys, own_key), rows.value(samples, *keys))
 
     # Features that name no transcript make one, named after their gene.
-    direct = np.where(hierarchy.is_gene[hierarchy.parents(samples)] & (own < 0), 0, links[first])
+    direct = np.where((parents >= 0) & hierarchy.is_gene[parents] & (own < 0), 0, links[first])
     ids = coalesce(described("transcript_id", own_key="transcript_id"), direct, features.gene_id[first])
     return key, {
         "transcript_key": to_arrow(key[first]),
@@ -90,40 +96,20 @@ def _transcripts(
         "transcript_id": strings.array(ids),
         "transcript_name": strings.array(described(*vocabulary.TRANSCRIPT_NAMES, own_key=vocabulary.OWN_NAME)),
         "biotype": strings.array(described(*vocabulary.TRANSCRIPT_BIOTYPES, own_key=vocabulary.OWN_BIOTYPE)),
-        **_extents(strings, features, key, first, place),
+        **_extents(strings, features, key, place),
         "attributes": strings.array(np.where(own >= 0, rows.other_attributes[own], 0)),
     }
 
 
-def _extents(strings: StringPool, features: Features, group: Codes, first: Codes, place: Codes) -> dict[str, pa.Array]:
-    """Where each group lies, on the first chromosome that it is found on."""
-    chrom, start, stop, strand = (
-        column[first] for column in (features.chrom, features.start, features.stop, features.strand)
-    )
-    at_home = features.chrom == chrom[group]
-    np.minimum.at(start, group[at_home], features.start[at_home])
-    np.maximum.at(stop, group[at_home], features.stop[at_home])
-    strand[group[at_home & (features.strand != strand[group])]] = NO_STRAND
+def _extents(strings: StringPool, features: Features, group: Codes, place: Codes) -> dict[str, pa.Array]:
+    extents = measure(features, group, place)
     return {
-        "chrom": strings.array(chrom),
-        "start": to_arrow(start),
-        "stop": to_arrow(stop),
-        "strand": strings.array(_strand_codes(strings)[strand]),
-        "length": to_arrow(_lengths(features, group, place)),
+        "chrom": strings.array(extents.chrom),
+        "start": to_arrow(extents.start),
+        "stop": to_arrow(extents.stop),
+        "strand": strings.array(_strand_codes(strings)[extents.strand]),
+        "length": to_arrow(extents.length),
     }
-
-
-def _lengths(features: Features, group: Codes, place: Codes) -> Longs:
-    """The bases in the union of each group's features, taken within each chromosome and strand and summed."""
-    piece, first = number_groups(pair(group, place))
-    # Sorting starts and stops apart changes the intervals but not their union, and leaves none inside another.
-    before, stops = pair(piece, features.start - 1), pair(piece, features.stop)
-    before.sort()
-    stops.sort()
-    heads = np.searchsorted(before, np.arange(len(first), dtype=np.int64) << 32)
-    np.maximum(before[1:], stops[:-1], out=before[1:])
-    stops -= before
-    return np.bincount(group[first], np.add.reduceat(stops, heads)).astype(np.int64)
 
 
 def _strand_codes(strings: StringPool) -> Codes:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from rnaduck.errors import RnaduckError
-from rnaduck.reads.locate import ANTISENSE, SENSE, Geometry
+from rnaduck.reads.classes import ANTISENSE, SENSE, Geometry
 
 STRANDS = ("none", "forward", "reverse")  # -s 0, 1 and 2
 _MEASURED = {"none": SENSE | ANTISENSE, "forward": SENSE, "reverse": ANTISENSE}

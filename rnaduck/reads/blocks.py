@@ -6,7 +6,7 @@ Kernels keep them in a buffer as pairs of start and stop, with the contig in the
 from rnaduck.reads import rows as r
 from rnaduck.reads.rows import Longs
 from rnaduck.udfs.jit import helper
-from rnaduck.udfs.memory import Bytes, load_i32, load_u32
+from rnaduck.udfs.memory import Bytes, load_i32, load_u16, load_u32
 
 POSITION = 0xFFFFFFFF
 
@@ -22,6 +22,18 @@ def append_blocks(rows: Bytes, alignment: int, blocks: Longs, filled: int) -> in
         filled += 2 * (r.ALIGNS_BASES >> kind & (length > 0))
         position += length * (r.MOVES_ON_REFERENCE >> kind & 1)
     return filled
+
+
+@helper
+def mate_blocks(rows: Bytes, alignment: int, read_end: int, blocks: Longs, filled: int) -> int:
+    """As `append_blocks`; but with a `read_end` of 5 or 3, only the base at that end of the read."""
+    end = append_blocks(rows, alignment, blocks, filled)
+    if read_end == 0 or end == filled:
+        return end
+    leftmost = (read_end == 5) != (load_u16(rows, alignment + r.FLAG) & r.REVERSE != 0)
+    base = blocks[filled] if leftmost else blocks[end - 1] - 1
+    blocks[filled], blocks[filled + 1] = base, base + 1
+    return filled + 2
 
 
 @helper

@@ -7,10 +7,11 @@ from dataclasses import dataclass
 import pyarrow as pa
 
 from rnaduck.reads.bgzf import BlockReader, Blocks
+from rnaduck.reads.classes import Geometry, class_tables
 from rnaduck.reads.decode import Framer, decode, inflate_batch
 from rnaduck.reads.exon_index import Segments
 from rnaduck.reads.interner import Interner
-from rnaduck.reads.locate import Geometry, class_tables, locate
+from rnaduck.reads.locate import locate
 from rnaduck.reads.mates import MateFinder, key_records, pair_last, unpaired
 from rnaduck.reads.multireads import describe_multireads, read_class_table
 from rnaduck.reads.names import join_by_name, set_aside

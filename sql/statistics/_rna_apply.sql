@@ -6,28 +6,28 @@
 CREATE OR REPLACE TEMP MACRO _rna_apply(array_function, options, source, sheet, study) AS TABLE
 WITH _rna_sheet AS MATERIALIZED (
     SELECT
-        _rna_row.sample_id::VARCHAR AS sample_id,
-        to_json(_rna_row) AS covariates
-    FROM _rna_input('sheet', sheet, 'samples', study) AS _rna_row
+        _rna_sheet_row.sample_id::VARCHAR AS sample_id,
+        to_json(_rna_sheet_row) AS covariates
+    FROM _rna_input('sheet', sheet, 'samples', study) AS _rna_sheet_row
     ANTI JOIN _rna_stored('_rna.excluded_samples', ['sample_id'], study) AS excluded_sample
-        ON _rna_row.sample_id::VARCHAR = excluded_sample.sample_id
+        ON _rna_sheet_row.sample_id::VARCHAR = excluded_sample.sample_id
 ),
 
 _rna_counts AS NOT MATERIALIZED (
     SELECT
-        counted.sample_id::VARCHAR AS sample_id,
-        counted.gene_id::VARCHAR AS gene_id,
-        try_cast(counted.count AS DOUBLE) AS fragments
-    FROM _rna_input('source', source, 'counts', study) AS counted
+        _rna_source.sample_id::VARCHAR AS sample_id,
+        _rna_source.gene_id::VARCHAR AS gene_id,
+        try_cast(_rna_source.count AS DOUBLE) AS fragments
+    FROM _rna_input('source', source, 'counts', study) AS _rna_source
 ),
 
 _rna_genes AS MATERIALIZED (
     SELECT
-        counted.gene_id,
-        row_number() OVER (ORDER BY counted.gene_id) - 1 AS gene_index
-    FROM _rna_counts AS counted
-    SEMI JOIN _rna_sheet AS listed ON counted.sample_id = listed.sample_id
-    GROUP BY counted.gene_id
+        _rna_source.gene_id,
+        row_number() OVER (ORDER BY _rna_source.gene_id) - 1 AS gene_index
+    FROM _rna_counts AS _rna_source
+    SEMI JOIN _rna_sheet AS listed ON _rna_source.sample_id = listed.sample_id
+    GROUP BY _rna_source.gene_id
 ),
 
 _rna_studies AS (
@@ -63,10 +63,10 @@ _rna_samples AS MATERIALIZED (
 ),
 
 _rna_filled AS (
-    SELECT count(_rna_fill(listed.handle, listed.first_cell + gene.gene_index, counted.fragments)) AS cells
-    FROM _rna_counts AS counted
-    INNER JOIN _rna_samples AS listed ON counted.sample_id = listed.sample_id
-    INNER JOIN _rna_genes AS gene ON counted.gene_id = gene.gene_id
+    SELECT count(_rna_fill(listed.handle, listed.first_cell + gene.gene_index, _rna_source.fragments)) AS cells
+    FROM _rna_counts AS _rna_source
+    INNER JOIN _rna_samples AS listed ON _rna_source.sample_id = listed.sample_id
+    INNER JOIN _rna_genes AS gene ON _rna_source.gene_id = gene.gene_id
 ),
 
 _rna_answer AS MATERIALIZED (

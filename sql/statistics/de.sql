@@ -36,5 +36,5 @@ FROM _rna_tests AS test
 LEFT JOIN _rna_stored('main.genes', ['gene_id', 'gene_name'], study) AS gene ON test.gene_id = gene.gene_id
 ORDER BY test.pvalue ASC NULLS LAST, abs(test.stat) DESC, test.gene_id ASC;
 
-COMMENT ON MACRO TABLE de IS
+COMMENT ON MACRO TABLE de IS  -- noqa: PRS
 'Differential expression, one row per gene: log2fc of target over reference, its test, and a note where there is none.';

@@ -16,5 +16,5 @@ SELECT
     unnest(answer.numbers['value']) AS value
 FROM _rna_apply('design_matrix', { 'design': design, 'variable': variable }, '_rna_no_counts', sheet, study) AS answer;
 
-COMMENT ON MACRO TABLE design_matrix IS
+COMMENT ON MACRO TABLE design_matrix IS  -- noqa: PRS
 'One row per sample and coefficient of the design: the model matrix, with the names that contrast := takes.';

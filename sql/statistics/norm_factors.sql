@@ -11,5 +11,5 @@ SELECT
     unnest(answer.numbers['factor']) AS factor
 FROM _rna_apply('norm_factors', { 'method': method }, source, sheet, study) AS answer;
 
-COMMENT ON MACRO TABLE norm_factors IS
+COMMENT ON MACRO TABLE norm_factors IS  -- noqa: PRS
 'One row per sample: library_size, size_factor (what its counts are divided by) and factor (as in edgeR).';

@@ -13,8 +13,17 @@ def connection():
         yield connection
 
 
+@pytest.fixture(scope="session")
+def shared_connection():
+    with duckdb.connect() as connection:
+        register(connection)
+        load_simulated(connection, "usual")
+        yield connection
+
+
 @pytest.fixture
-def simulated(connection):
-    """The same with the tables `counts` and `samples`: 120 genes in 12 samples."""
-    load_simulated(connection, "usual")
-    return connection
+def simulated(shared_connection):
+    """A connection with the tables `counts` and `samples`: 120 genes in 12 samples. A test's changes are undone."""
+    shared_connection.begin()
+    yield shared_connection
+    shared_connection.rollback()

@@ -14,9 +14,9 @@ def load_matrix(connection, matrix, sheet):
     """)
 
 
-def load_simulated(connection, name, folder=FROM_R):
-    matrix = f"""SELECT * EXCLUDE "set" FROM '{folder}/counts.tsv.gz' WHERE "set" = '{name}'"""
-    load_matrix(connection, matrix, folder / "samples.tsv.gz")
+def load_simulated(connection, name):
+    matrix = f"""SELECT * EXCLUDE "set" FROM '{FROM_R}/counts.tsv.gz' WHERE "set" = '{name}'"""
+    load_matrix(connection, matrix, FROM_R / "samples.tsv.gz")
 
 
 def columns(connection, query):

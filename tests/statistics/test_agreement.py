@@ -37,18 +37,19 @@ def assert_same_factors(connection, method, expected, source="counts"):
     assert dict(ours.fetchall()) == pytest.approx(dict(connection.execute(expected).fetchall()), rel=0, abs=1e-8)
 
 
+@pytest.mark.filterwarnings("ignore:Only .* genes")
 @pytest.mark.parametrize("case", VOOM_CASES)
-def test_voom_on_simulations(connection, case, folder=FROM_R):
-    expected = f"""FROM '{folder}/voom.tsv.gz' WHERE "case" = '{case}'"""
-    load_simulated(connection, columns(connection, expected)["set"][0], folder)
+def test_voom_on_simulations(connection, case):
+    expected = f"""FROM '{FROM_R}/voom.tsv.gz' WHERE "case" = '{case}'"""
+    load_simulated(connection, columns(connection, expected)["set"][0])
     assert_same_tests(connection, VOOM_CASES[case], expected)
 
 
 @pytest.mark.parametrize("name", ["usual", "even", "sparse", "tiny"])
-def test_factors_on_simulations(connection, name, folder=FROM_R):
-    load_simulated(connection, name, folder)
+def test_factors_on_simulations(connection, name):
+    load_simulated(connection, name)
     for method, in_r in FACTORS.items():
-        stored = f"""FROM '{folder}/factors.tsv.gz' WHERE "set" = '{name}' AND method = '{in_r}'"""
+        stored = f"""FROM '{FROM_R}/factors.tsv.gz' WHERE "set" = '{name}' AND method = '{in_r}'"""
         assert_same_factors(connection, method, f"SELECT sample_id, value {stored}")
 
 

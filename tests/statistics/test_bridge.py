@@ -46,11 +46,11 @@ def opened(path):
 
 
 @pytest.mark.parametrize("threads", [1, 4])
-def test_row_order_does_not_matter(simulated, threads):
-    expected = columns(simulated, DE)
-    simulated.execute(f"SET threads = {threads}")
+def test_row_order_does_not_matter(connection, simulated, threads):
+    load_simulated(connection, "usual")
+    connection.execute(f"SET threads = {threads}")
     shuffled = "WITH c AS (FROM counts ORDER BY hash(count, gene_id)), s AS (FROM samples ORDER BY hash(sample_id)) "
-    assert columns(simulated, shuffled + de_with("source := 'c', sheet := 's'")) == expected
+    assert columns(connection, shuffled + de_with("source := 'c', sheet := 's'")) == columns(simulated, DE)
 
 
 def test_a_source_of_many_batches_fills_the_right_cells(connection):
@@ -80,6 +80,12 @@ def test_a_cte_may_have_any_name(simulated, name):
     assert columns(simulated, query) == columns(simulated, DE)
 
 
+def test_a_covariate_may_have_the_name_of_an_argument(simulated):
+    names = "condition AS study, 1 AS source, 2 AS sheet, 3 AS design, 4 AS options, 5 AS covariates"
+    query = f"WITH s AS (SELECT sample_id, {names} FROM samples) " + de_with("'study', sheet := 's'")
+    assert columns(simulated, query) == columns(simulated, DE)
+
+
 def test_two_calls_in_one_query_and_prepared_arguments(simulated):
     both = "SELECT max(abs(up.log2fc + down.log2fc)) FROM de(?, ?) up JOIN de(?, ?) down USING (gene_id)"
     assert simulated.execute(both, ["treated", "control", "control", "treated"]).fetchall() == [(0,)]
@@ -98,10 +104,9 @@ def test_queries_run_side_by_side(simulated):
 
 
 def test_registering_again_keeps_a_transaction(simulated):
-    simulated.begin()
+    simulated.execute("DELETE FROM counts WHERE gene_id = 'g001'")
     register(simulated)
-    assert len(columns(simulated, DE)["gene_id"]) == 120
-    simulated.commit()
+    assert len(columns(simulated, DE)["gene_id"]) == 119
 
 
 def test_registering_imports_nothing_heavy():
@@ -186,6 +191,7 @@ def test_a_study_gives_names_defaults_and_exclusions(simulated, tmp_path):
     assert alone == columns(simulated, "SELECT pvalue FROM de('a', 'c', 'donor')")
 
 
+@pytest.mark.filterwarnings("ignore:Only .* genes")
 @pytest.mark.parametrize("current", ["memory", "one"])
 def test_several_studies_need_a_name(connection, tmp_path, current):
     connection.execute(f"""

@@ -62,6 +62,7 @@ def test_every_gene_has_a_row_and_every_null_a_note(simulated):
     assert all(columns(simulated, "FROM de(design := '~ donor', reduced := '~ 1')")["note"])
 
 
+@pytest.mark.filterwarnings("ignore:Only . genes")
 @pytest.mark.parametrize("expressed", [0, 1, 2, 3])
 def test_a_handful_of_expressed_genes(simulated, expressed):
     simulated.execute(f"UPDATE counts SET count = if(gene_id[2:]::INT <= {expressed}, 100 + count, 1)")

@@ -1,0 +1,144 @@
+"""The whole job in one call: from reads and a sample sheet to ranked genes."""
+
+import json
+import os
+import warnings
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+from rnaduck import database as db
+from rnaduck.catalog import script
+from rnaduck.errors import RnaduckError, RnaduckWarning, warn
+from rnaduck.loading import LoadOptions, read_sheet
+from rnaduck.questions import Question, settle_questions
+from rnaduck.study import connect
+from rnaduck.udfs.errors import listing
+from rnaduck.udfs.experiment import Sheet
+
+METHOD = "voom"
+DEMO_STUDY = "study.duckdb"
+
+_DEMO_MARK = ".rnaduck-demo"
+
+
+def run(
+    database: str | os.PathLike[str],
+    *,
+    design: str | None = None,
+    compare: str | Sequence[str] = (),
+    exclude: str | Sequence[str] = (),
+    **load_options: Any,
+) -> pa.Table:
+    """Load a study, test its comparisons, and store the results. Returns `de_results`, best evidence first.
+
+    The sheet, the design and the comparisons are checked before any reads are. Another run on the same file loads
+    only what is new, and replaces the results, the design and the exclusions.
+
+    Args:
+        database: the study's file, which is made if need be.
+        design: a formula such as `~ batch + condition`; by default the compared variable alone.
+        compare: each as `[VARIABLE:]TARGET:REFERENCE`. Two conditions of which one is named as a control need none.
+        exclude: samples to keep in the tables but out of every fit.
+        load_options: those of `Study.load`.
+
+    >>> results = rnaduck.run("study.duckdb", annotation="genes.gtf.gz", samples="samples.csv")
+    """
+    excluded = sorted(set(_as_list(exclude)))
+    with warnings.catch_warnings(action="ignore", category=RnaduckWarning):  # loading gives them
+        new_samples = read_sheet(LoadOptions(**load_options)).samples
+    has_annotation = load_options.get("annotation") is not None
+    # A mistake must not leave an empty file behind.
+    with connect(database if Path(database).exists() else None) as study:
+        sheet = _fitted_samples(study.connection, new_samples, excluded)
+        questions = settle_questions(sheet, design, _as_list(compare))
+        _check_study(study.connection, has_annotation)
+    with connect(database) as study:
+        if new_samples.num_rows or has_annotation:
+            study.load(**load_options)
+        _warn_of_dropped_choices(study.connection, questions[0].design if design is None else None, excluded)
+        with db.transaction(study.connection):
+            _store_choices(study.connection, questions, excluded)
+            _store_results(study.connection, questions)
+        return study.sql("FROM de_results").to_arrow_table()
+
+
+def demo(directory: str | os.PathLike[str], *, progress: bool = False) -> pa.Table:
+    """Simulate a small study in a folder and `run` it. The reads of an earlier demo there are used again."""
+    from rnaduck.simulator import simulate
+
+    database, mark = Path(directory, DEMO_STUDY), Path(directory, _DEMO_MARK)
+    if not mark.exists():
+        if database.exists():
+            raise RnaduckError(f"{database} exists, and is not from a demo. Choose another folder.")
+        simulation = simulate(directory, progress=progress)
+        mark.write_text(json.dumps({"annotation": simulation.annotation.name, "samples": simulation.samples.name}))
+    inputs: dict[str, Any] = {option: Path(directory, name) for option, name in json.loads(mark.read_text()).items()}
+    return run(database, progress=progress, **inputs)
+
+
+def _as_list(given: str | Sequence[str]) -> list[str]:
+    return [given] if isinstance(given, str) else list(given)
+
+
+def _fitted_samples(connection: db.Connection, new_samples: pa.Table, excluded: list[str]) -> Sheet:
+    """The sheet that `de` will see once the new samples have joined the stored ones."""
+    samples: dict[str, dict[str, Any]] = {}
+    with db.registered(connection, new_samples) as new:
+        query = f"SELECT true AS _rna_new, * FROM {new}"
+        if db.format_version(connection) is not None:
+            query += " UNION ALL BY NAME SELECT false AS _rna_new, * FROM samples"
+        rows = connection.execute(f"SELECT to_json(listed) FROM ({query}) AS listed ORDER BY _rna_new").fetchall()
+    for row in (json.loads(text) for (text,) in rows):
+        del row["_rna_new"]
+        known = samples.setdefault(row["sample_id"], row)
+        known |= {column: value for column, value in row.items() if value is not None}
+    if not samples:
+        raise RnaduckError("There are no samples. Give a sample sheet with --samples.")
+    if unknown := [name for name in excluded if name not in samples]:
+        raise RnaduckError(f"Cannot exclude {listing(unknown)}: the samples are {listing(samples)}.")
+    fitted = [row for name, row in sorted(samples.items()) if name not in excluded]
+    if not fitted:
+        raise RnaduckError("Every sample is excluded, so there is nothing to test.")
+    return {column: [row[column] for row in fitted] for column in fitted[0]}
+
+
+def _check_study(connection: db.Connection, has_annotation: bool) -> None:
+    is_study = db.format_version(connection) is not None
+    if not (has_annotation or (is_study and db.value_of(connection, "SELECT count(*) FROM genes"))):
+        raise RnaduckError("There are no genes to test. Give an annotation with --annotation.")
+    stored = is_study and db.value_of(connection, "SELECT count(*) FROM _rna.stored_results WHERE name = 'de_results'")
+    if not stored and db.value_of(connection, "SELECT _rna_exists('de_results')"):
+        raise RnaduckError("The database has a de_results that `run` did not make. Rename it, or drop it.")
+
+
+def _warn_of_dropped_choices(connection: db.Connection, default_design: str | None, excluded: list[str]) -> None:
+    """A run depends on its own arguments alone, which may surprise someone who left one out."""
+    before = db.get_setting(connection, "design")
+    if default_design and before and before != default_design:
+        warn(f"The last run fitted '{before}'. Without --design, this one fits '{default_design}'.")
+    stored = connection.execute("SELECT sample_id FROM _rna.excluded_samples ORDER BY sample_id").fetchall()
+    if returning := [name for (name,) in stored if name not in excluded]:
+        warn(f"The last run excluded {listing(returning)}. Without --exclude, this one fits them.")
+
+
+def _store_choices(connection: db.Connection, questions: list[Question], excluded: list[str]) -> None:
+    db.set_setting(connection, "design", questions[0].design)
+    db.set_setting(connection, "variable", questions[0].variable)
+    connection.execute("DELETE FROM _rna.excluded_samples")
+    connection.execute("INSERT INTO _rna.excluded_samples SELECT unnest(?::VARCHAR[])", [excluded])
+    comparisons = [question._asdict() for question in questions]
+    db.record_step(connection, "run", {"comparisons": comparisons, "exclude": excluded, "method": METHOD})
+
+
+def _store_results(connection: db.Connection, questions: list[Question]) -> None:
+    connection.execute(script("statistics/results/de_results"))
+    connection.execute("INSERT INTO _rna.stored_results SELECT 'de_results' EXCEPT FROM _rna.stored_results")
+    for question in questions:
+        connection.execute(
+            "INSERT INTO de_results BY NAME SELECT $comparison AS comparison, $design AS design, $method AS method, *"
+            " FROM de($target, $reference, variable := $variable, design := $design, method := $method)",
+            {**question._asdict(), "comparison": question.comparison, "method": METHOD},
+        )

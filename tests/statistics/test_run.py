@@ -1,0 +1,146 @@
+"""`run` and `demo`, from reads to ranked genes."""
+
+import csv
+import json
+import shutil
+
+import pytest
+from click.testing import CliRunner
+
+import rnaduck
+from rnaduck import RnaduckError, RnaduckWarning
+from rnaduck.cli import commands
+from rnaduck.questions import settle_questions
+
+
+def invoke(*arguments):
+    return CliRunner().invoke(commands, list(map(str, arguments)), catch_exceptions=False)
+
+
+def rows(path, query):
+    with rnaduck.connect(path, read_only=True) as study:
+        return study.sql(query).fetchall()
+
+
+@pytest.fixture(scope="module")
+def demo(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("demo")
+    return folder, invoke("demo", folder)
+
+
+@pytest.fixture
+def study(demo, tmp_path):
+    return shutil.copy(demo[0] / "study.duckdb", tmp_path)
+
+
+def test_the_demo_finds_the_true_changes_and_can_be_repeated(demo):
+    folder, first = demo
+    with (folder / "true_genes.csv").open() as file:
+        truth = {gene["gene_id"]: float(gene["log2fc"]) for gene in csv.DictReader(file)}
+    printed = [line.split() for line in first.stdout.splitlines() if line.partition(" ")[0] in truth]
+    assert len(printed) == 10
+    assert all(truth[gene[0]] * float(gene[3]) > 0 for gene in printed)
+    again = invoke("demo", folder)
+    assert (again.exit_code, again.stdout) == (0, first.stdout)
+
+
+def test_the_demo_leaves_another_study_alone(tmp_path):
+    (tmp_path / "study.duckdb").write_text("mine")
+    assert "not from a demo" in invoke("demo", tmp_path).stderr
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
+
+
+def test_another_run_replaces_results_and_defaults(study):
+    results = rnaduck.run(study, compare=["treated:control", "condition:control:treated"], exclude="control_2")
+    assert results["comparison"].unique().to_pylist() == ["condition:treated:control", "condition:control:treated"]
+    stored = "SELECT * EXCLUDE (comparison, design, method) FROM de_results WHERE comparison LIKE '%:control'"
+    assert rows(study, stored) == rows(study, "FROM de('treated', 'control')")
+    assert ("control_2",) in rows(study, "SELECT sample_id FROM samples EXCEPT SELECT sample_id FROM norm_factors()")
+    steps = rows(study, "SELECT parameters FROM provenance WHERE step = 'run'")
+    assert json.loads(steps[-1][0])["exclude"] == ["control_2"]
+    with pytest.warns(RnaduckWarning, match="last run excluded 'control_2'"):
+        assert rnaduck.run(study).num_rows == results.num_rows // 2
+
+
+def test_a_later_sheet_adds_covariates_for_the_design(study, tmp_path):
+    sheet = tmp_path / "more.csv"
+    sheet.write_text("sample,Donor\n" + "".join(f"{g}_{n},d{n}\n" for g in ("control", "treated") for n in (1, 2, 3)))
+    assert invoke("run", study, "--samples", sheet, "--design", "~ Donor + condition").exit_code == 0
+    assert len(rows(study, "SELECT DISTINCT coefficient FROM design_matrix()")) == 4
+    assert rows(study, "SELECT DISTINCT design, method FROM de_results") == [("~ Donor + condition", "voom")]
+
+
+def test_a_failed_fit_keeps_the_earlier_run(study):
+    with rnaduck.connect(study) as opened:
+        opened.sql("CREATE OR REPLACE VIEW counts AS SELECT sample_id, gene_id, 0 AS count FROM samples, genes")
+    state = """
+        SELECT (SELECT sum(log2fc) FROM de_results), (SELECT count(*) FROM provenance), count(*)
+        FROM _rna.excluded_samples
+    """
+    before = rows(study, state)
+    assert "empty" in invoke("run", study, "--exclude", "control_1").stderr
+    assert rows(study, state) == before
+
+
+def test_a_users_own_table_is_not_replaced(study):
+    with rnaduck.connect(study) as opened:
+        opened.sql("DELETE FROM _rna.stored_results")
+    with pytest.raises(RnaduckError, match="de_results that `run` did not make"):
+        rnaduck.run(study)
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ([], "--compare 'young:old'"),
+        (["--compare", "young"], "TARGET:REFERENCE"),
+        (["--compare", "young:aged"], "Its levels are 'old', 'young'"),
+        (["--compare", "tissue:a:b"], "no column 'tissue'"),
+        (["--compare", "young:old", "--design", "~ day + condition"], "'day' and 'condition' are confounded"),
+        (["--compare", "young:old", "--exclude", "e"], "Cannot exclude 'e'"),
+        (["--compare", "young:old", "--exclude", "a", "--exclude", "c"], "no replicates"),
+    ],
+)
+def test_mistakes_are_found_before_any_file_is_read(tmp_path, options, words):
+    for name in ("a.bam", "b.bam", "c.bam", "d.bam", "genes.gtf"):
+        (tmp_path / name).write_text("unreadable")
+    sheet, database = tmp_path / "samples.csv", tmp_path / "study.duckdb"
+    sheet.write_text(
+        "sample,bam,condition,day\na,a.bam,old,mon\nb,b.bam,old,mon\nc,c.bam,young,tue\nd,d.bam,young,tue\n"
+    )
+    result = invoke("run", database, "--annotation", tmp_path / "genes.gtf", "--samples", sheet, *options)
+    assert result.exit_code == 1
+    assert words in result.stderr
+    assert not database.exists()
+
+
+@pytest.mark.parametrize(
+    "control", ["Control", "ctrl", "untrt", "wild_type", "Wild-type", "WT", "mock", "DMSO", "siCtrl"]
+)
+def test_usual_names_for_a_control(control):
+    sheet = {"sample_id": list("abcd"), "condition": [control, "drug"] * 2}
+    assert settle_questions(sheet, None, []) == [("condition", "drug", control, "~ condition")]
+
+
+@pytest.mark.parametrize("levels", [["wt", "mock"], ["wt_treated", "ko"], ["control", "low", "high"]])
+def test_an_unclear_control_is_asked_for(levels):
+    with pytest.raises(RnaduckError, match="--compare"):
+        settle_questions({"sample_id": list("abcdef"), "condition": (levels * 3)[:6]}, None, [])
+
+
+def test_yeast_reads(data, tmp_path):
+    folder = data / "reads" / "yeast_rap1_3v3"
+    results = rnaduck.run(tmp_path / "study.duckdb", annotation=folder / "genes.gtf.gz", samples=folder / "samples.tsv")
+    # The top three of edgeR's exact test on featureCounts' counts.
+    assert results["gene_id"].to_pylist()[:3] == ["YHR216W", "YBR093C", "YHR215W"]
+    assert results["comparison"][0].as_py() == "condition:rap1_aid_uninduced:wild_type"
+
+
+def test_airway_reads(data, tmp_path):
+    folder = data / "reads" / "airway_8samples_chr1_11M"
+    inputs = ["--annotation", *folder.glob("*.gtf.gz"), "--samples", folder / "samples.csv"]
+    result = invoke("run", tmp_path / "study.duckdb", *inputs, "--design", "~ cell + condition")
+    assert "ANGPTL7" in result.stdout
+    assert "p-values are rough" in result.stderr
+    top = rows(tmp_path / "study.duckdb", "SELECT gene_name FROM de_results WHERE padj < 0.05 AND log2fc > 2")
+    assert top == [("ANGPTL7",)]

@@ -1,5 +1,6 @@
 """Delimited text as columns of text."""
 
+import codecs
 import io
 import re
 from collections import Counter
@@ -21,10 +22,11 @@ _BLOCK_BYTES = 16 << 20
 def split(content: bytes, name: str) -> tuple[list[pa.ChunkedArray], str]:
     """The columns of a file and its separator. Row i of the columns is line i + 1; short lines are padded."""
     try:
-        content = content.decode("utf-8-sig").encode()
+        content.decode()
     except UnicodeDecodeError as error:
         line = content.count(b"\n", 0, error.start) + 1
         raise RnaduckError(f"{name}, line {line}: the text is not UTF-8. Save it as CSV UTF-8, or as xlsx.") from None
+    content = content.removeprefix(codecs.BOM_UTF8)
     if b"\0" in content:
         raise RnaduckError(f"{name} is not a table in UTF-8 text. Save it as CSV UTF-8, or as xlsx.")
     head = list(islice(io.StringIO(content[:_HEAD_BYTES].decode(errors="ignore"), newline=None), HEAD_ROWS))
@@ -32,9 +34,27 @@ def split(content: bytes, name: str) -> tuple[list[pa.ChunkedArray], str]:
     if separator == " ":
         content = re.sub(rb'(?m)("[^"]*")|^ +| +(?=\r?$)|( ) +', rb"\1\2", content)
     try:
-        return _parse(content + b"\n", separator, width, name).columns, separator
+        table = _parse(content + b"\n\n", separator, width, name)
     except pa.ArrowInvalid as error:
         raise RnaduckError(f"{name} cannot be read as a table: {error}") from None
+    if b'"' in content:
+        _check_quotes(table, separator, width, name)
+    return table.columns, separator
+
+
+def _check_quotes(table: pa.Table, separator: str, width: int, name: str) -> None:
+    """A stray quotation mark, such as a ditto mark, takes the lines up to the next one or the end into its cell."""
+    for column in table.columns:
+        if not any(b"\n" in chunk.buffers()[2].to_pybytes() for chunk in column.chunks):
+            continue
+        for row, text in enumerate(column.to_pylist()):
+            lines = (text or "").count("\n")
+            if lines and (row == table.num_rows - 1 or text.count(separator) >= lines * (width - 1)):
+                raise _unclosed_quote(name, row + 1)
+
+
+def _unclosed_quote(name: str, line: int) -> RnaduckError:
+    return RnaduckError(f'{name}, line {line}: a quotation mark (") is not closed on its line. Remove or close it.')
 
 
 def _dialect(lines: list[str]) -> tuple[str, int]:
@@ -80,8 +100,8 @@ def _parse(content: bytes, separator: str, width: int, name: str) -> pa.Table:
         return table
     rows = uneven.copy()
     for row in rows:
-        if "\n" in row.text and row.text.count('"') % 2:
-            raise RnaduckError(f'{name}, line {row.number}: a quotation mark (") is never closed.')
+        if row.text.endswith(("\n", "\r")) and row.number == table.num_rows + len(rows):
+            raise _unclosed_quote(name, row.number)
     widest = max(width, *(row.actual_columns for row in rows))
     if (widest - width) * table.num_rows > max(len(content), 1 << 20):
         row = max(rows, key=lambda row: row.actual_columns)

@@ -1,16 +1,17 @@
 """A table as people save it: its header found, and its titles, empty rows and empty columns set aside."""
 
+import gzip
+import io
 import os
+import zlib
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
 import pyarrow as pa
-from isal import igzip
-from isal.igzip_lib import IsalError
 from numpy.typing import NDArray
 
 from rnaduck.errors import RnaduckError, warn
@@ -37,11 +38,21 @@ class Grid:
     typed: bool = False
 
     def where(self, row: int) -> str:
-        return f"{self.name}, {'line' if self.separator else 'row'} {self.lines[row]}"
+        return f"{self.name}, {self.line(row)}"
+
+    def line(self, row: int) -> str:
+        return f"{'line' if self.separator else 'row'} {self.lines[row]}"
 
     def texts(self, column: int) -> list[str]:
+        """A column's cells, trimmed. A missing value is the empty text."""
+        texts = _texts(self.as_text(column))
+        if pa.types.is_floating(self.columns[column].type):
+            return ["" if text == "nan" else text for text in texts]
+        return texts
+
+    def as_text(self, column: int) -> pa.ChunkedArray:
         try:
-            return _texts(self.columns[column])
+            return self.columns[column].cast(pa.string())
         except pa.ArrowException:
             raise RnaduckError(
                 f"{self.name}: column '{self.headings[column]}' holds {self.columns[column].type}, not text or numbers."
@@ -78,16 +89,20 @@ def read_grid(source: Source, what: str, landmarks: Collection[str] | None, max_
     return replace(grid, headings=[grid.headings[i] for i in used], columns=[grid.columns[i] for i in used])
 
 
+def uncompressed(file: io.BufferedReader) -> io.BufferedIOBase:
+    return gzip.GzipFile(fileobj=file) if file.peek(2).startswith(b"\x1f\x8b") else file
+
+
 def _content(path: Path, what: str, max_bytes: int) -> bytes:
     try:
         with path.expanduser().open("rb") as file:
-            stream = igzip.open(file) if file.peek(2).startswith(b"\x1f\x8b") else file  # type: ignore[no-untyped-call]
+            stream = uncompressed(file)
             too_large = os.fstat(file.fileno()).st_size > max_bytes
             content = bytearray()
             while not too_large and (block := stream.read(1 << 24)):
                 content += block
                 too_large = len(content) > max_bytes
-    except (OSError, EOFError, IsalError) as error:
+    except (OSError, EOFError, zlib.error) as error:
         raise RnaduckError(f"Cannot read the {what} {path}: {getattr(error, 'strerror', None) or error}.") from None
     if too_large:
         raise RnaduckError(f"{path} is too large for a {what}: the limit is {max_bytes >> 20:,} MB, uncompressed.")
@@ -163,9 +178,7 @@ def _from_table(table: pa.Table, name: str) -> Grid:
 
 
 def _texts(column: pa.ChunkedArray) -> list[str]:
-    if pa.types.is_floating(column.type):
-        return ["" if text in (None, "nan") else text for text in column.cast(pa.string()).to_pylist()]
-    return [_trimmed(text) if text else "" for text in column.cast(pa.string()).to_pylist()]
+    return [_trimmed(text) if text else "" for text in column.to_pylist()]
 
 
 def _trimmed(text: str) -> str:
@@ -181,11 +194,23 @@ def _under_header(columns: list[pa.ChunkedArray], name: str, landmarks: Collecti
     head = list(zip(*(_texts(column[: delimited.HEAD_ROWS]) for column in columns), strict=True))
     at = _header_row(head, landmarks)
     headings = list(head[at])
-    filled_below = [sum(map(bool, cells)) for cells in zip(*head[at + 1 :], strict=True)]
-    # R's write.table gives no heading to the row names, so its header is one cell short.
-    if separator and filled_below and headings[0] and not headings[-1] and 0 < filled_below[0] <= 2 * filled_below[-1]:
+    if separator and _lacks_first_heading(headings, [row for row in head[at + 1 :] if row[0]], landmarks):
         headings = ["", *headings[:-1]]
     return replace(grid, headings=headings).take(np.arange(at + 1, len(grid.lines)))
+
+
+def _lacks_first_heading(headings: list[str], rows: list[tuple[str, ...]], landmarks: Collection[str]) -> bool:
+    """R's write.table gives no heading to the row names, so its header is one cell short."""
+    if not rows or not headings[0] or headings[-1] or 2 * sum(bool(row[-1]) for row in rows) < len(rows):
+        return False
+    if not any(key(heading) in landmarks for heading in headings):
+        return True
+    # The ids have a heading, so the extra cell may be a stray one at the end. Row names would number or repeat them.
+    return are_row_numbers([row[0] for row in rows]) or all(row[0] in row[1:] for row in rows)
+
+
+def are_row_numbers(texts: Sequence[str]) -> bool:
+    return len(texts) > 1 and any(all(text == str(row) for row, text in enumerate(texts, first)) for first in (0, 1))
 
 
 def _header_row(head: list[tuple[str, ...]], landmarks: Collection[str]) -> int:

@@ -94,6 +94,11 @@ def test_salmon_genes_and_runs_of_one_sample(library):
     assert matrix.effective_lengths[:, 0] == pytest.approx([50.5 / (10 / 100 + 40.5 / 400), 80])
 
 
+def test_transcripts_that_salmon_left_as_genes_join_their_gene(library):
+    left = library("s", SALMON + "g\t1\t100\t5\t9\nt\t1\t100\t5\t1\n", "quant.genes.sf")
+    assert read_count_files([left], {"t": "g"}).counts.tolist() == [[10]]
+
+
 def test_transcripts_need_their_genes(library):
     libraries = [library("s", SALMON + "t\t1\t100\t5\t90\nu\t1\t100\t5\t10\n", "quant.sf")]
     with pytest.raises(RnaduckError, match="Give the annotation too"):

@@ -58,6 +58,7 @@ def test_cases(folder):
 HABITS = {
     "write.table": CLEAN.replace("gene_id,", "").replace(",", "\t"),
     "write.table with spaces": '"c1" "c2"\n"007" 1.2e+03 0\n"NA" 5 1234567\n"sep-1" 3 4\n',
+    "write.table, edited": "Title\n" + CLEAN.replace("gene_id,", "").replace("3,4", "3,4,,") + "# end\n",
     "write.csv": CLEAN.replace("gene_id", '""'),
     "row numbers": ",id,c1,c2\n1,007,1200,0\n4,NA,5,1234567\n9,sep-1,3,4\n",
     "title and groups": "Counts,2024\n\n,control,treated\n" + CLEAN,

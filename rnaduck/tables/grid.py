@@ -201,7 +201,10 @@ def _under_header(columns: list[pa.ChunkedArray], name: str, landmarks: Collecti
 
 def _lacks_first_heading(headings: list[str], rows: list[tuple[str, ...]], landmarks: Collection[str]) -> bool:
     """R's write.table gives no heading to the row names, so its header is one cell short."""
-    if not rows or not headings[0] or headings[-1] or 2 * sum(bool(row[-1]) for row in rows) < len(rows):
+    if not rows or not headings[0] or headings[-1]:
+        return False
+    after_last = max(column for column, heading in enumerate(headings) if heading) + 1
+    if 2 * sum(bool(row[after_last]) for row in rows) < len(rows):
         return False
     if not any(key(heading) in landmarks for heading in headings):
         return True

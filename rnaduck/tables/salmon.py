@@ -56,10 +56,11 @@ class GeneSummer:
 
     def _look_up(self, grid: Grid, names: list[str], reads: NDArray[np.float64]) -> None:
         check_distinct(grid, names, "name", "Use the file as salmon wrote it.")
-        per_gene = ".genes.sf" in PurePath(grid.name).name or 2 * len(self._known_genes.intersection(names)) > len(
-            names
-        )
-        genes = names if per_gene else [self._gene(name) for name in names]
+        if ".genes.sf" in PurePath(grid.name).name or 2 * len(self._known_genes.intersection(names)) > len(names):
+            # salmon lists a transcript as its own gene when its map lacks it.
+            genes = [self._transcript_genes.get(name, name) for name in names]
+        else:
+            genes = [self._gene(name) for name in names]
         if lost := [row for row, gene in enumerate(genes) if not gene]:
             self._report_lost(
                 grid.name, [names[row] for row in lost], len(names), reads[lost].sum() / (reads.sum() or 1)

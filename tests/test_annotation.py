@@ -137,6 +137,8 @@ def test_ways_of_saving(read, text, saving):
         ('"; ', '";'),
         ('"; ', '" ;  '),
         ('"', "'"),
+        (' "', '\N{NO-BREAK SPACE}"'),
+        ('"; ', '";\N{NO-BREAK SPACE}'),
         ('"007"', "007"),
         ("\texon\t", "\tEXON\t"),
         ("\t100000\t", "\t1e+05\t"),
@@ -242,6 +244,11 @@ def test_bacterial_genes_count_on_what_they_have(read):
     assert exons(read(text, feature_type="exon")) == [("trn", 1, 75)]
 
 
+def test_grouping_by_another_attribute_does_not_bring_in_the_cds(read):
+    text = row("mRNA", 1, 9, "ID=t") + row("CDS", 2, 7, "ID=c;Parent=t") + row("exon", 1, 9, "ID=e;Parent=t")
+    assert exons(read(text, gene_attribute="ID")) == [("e", 1, 9)]
+
+
 def test_a_bare_gene_among_genes_with_exons_is_left_out(read):
     with pytest.warns(RnaduckWarning, match="left out: bare"):
         assert tables(read(GTF + row("gene", 1, 5000, 'gene_id "bare";'))) == tables(read(GTF))
@@ -269,7 +276,7 @@ def test_text_that_is_not_utf8_stays_distinct(read):
 @pytest.mark.parametrize("details", [True, False])
 def test_featurecounts_options(read, details):
     assert exons(read(GTF, feature_type="CDS,gene", details=details)) == [("007", 100, 900), ("007", 120, 200)]
-    by_transcript = read(GTF.partition("\n")[2], gene_attribute="transcript_id", details=details)
+    by_transcript = read(GTF, gene_attribute="transcript_id", details=details)
     assert by_transcript.genes["gene_id"].to_pylist() == ["t1", "t3", "t2"]
     extras = read(GTF, extra_attributes=["tag", "gene_name", "absent"], details=details).exons
     assert tuples(extras, "tag", "gene_name", "absent") == [

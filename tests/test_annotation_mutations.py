@@ -14,7 +14,18 @@ from tests.test_annotation import CASES, GTF, SAF, quoted_by_r
 
 ROUNDS = 1500
 FRAGMENTS = [bytes([byte]) for byte in b"\t\n\r \"';=,%#>\\-0\0\xff"]
-FRAGMENTS += [b"%2", b"%2C", b"Parent=", b"ID=", b'gene_id "', b"9" * 25, b"1e999", b"a=b;" * 100, b"x" * 300]
+FRAGMENTS += [
+    b"\xc2\xa0",
+    b"%2",
+    b"%2C",
+    b"Parent=",
+    b"ID=",
+    b'gene_id "',
+    b"9" * 25,
+    b"1e999",
+    b"a=b;" * 100,
+    b"x" * 300,
+]
 
 
 def mutate(generator, content):

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rnaduck.annotation import vocabulary
-from rnaduck.annotation.arrays import indices, number_groups
+from rnaduck.annotation.arrays import coalesce, indices, number_groups
 from rnaduck.annotation.fields import LAST_POSITION
 from rnaduck.annotation.hierarchy import Hierarchy
 from rnaduck.annotation.rows import Request, Rows
@@ -42,9 +42,19 @@ def choose_features(hierarchy: Hierarchy, request: Request) -> Features:
         wanted = " or ".join(request.feature_types or ("exon", "CDS", "transcript", "gene"))
         advice = "" if rows.is_saf else " Name a type that its third column holds, with -t."
         raise RnaduckError(f"{rows.name} has no {'' if rows.is_saf else wanted + ' '}rows.{advice}")
-    tiers, genes = tiers[chosen], hierarchy.gene_ids(chosen, request.gene_attribute)
-    kept = _named(rows, chosen, genes, tiers, request.gene_attribute or "gene_id")
-    kept &= _best_of_each_gene(rows, genes, tiers)
+    tiers = tiers[chosen]
+    genes, orphans = hierarchy.gene_ids(chosen)
+    # Whatever the features are grouped by, it is their true gene that has exons or lacks them.
+    true_genes = genes
+    if request.gene_attribute and not rows.is_saf:
+        genes = hierarchy.inherited(chosen, request.gene_attribute)
+        true_genes = coalesce(true_genes, genes)
+    elif len(orphans):
+        parent = rows.strings[rows.value(orphans[:1], "Parent")[0]]
+        warn(f"{rows.where(orphans[0])}: no row has the ID {parent!r}, so such a Parent is taken for the gene.")
+    kept = _best_of_each_gene(rows, true_genes, tiers)
+    expected = kept | ((tiers == tiers.min()) & (true_genes == 0))
+    kept &= _named(rows, chosen, genes, expected, request.gene_attribute or "gene_id")
     chosen, genes = chosen[kept], genes[kept]
     if not request.details and "Parent" in rows.attributes:
         # Without transcripts, an exon that several of them share is one feature.
@@ -84,9 +94,9 @@ def _tiers(hierarchy: Hierarchy, request: Request) -> NDArray[np.int8]:
     return tiers
 
 
-def _named(rows: Rows, chosen: Codes, genes: Codes, tiers: NDArray[np.int8], key: str) -> NDArray[np.bool_]:
-    """Which rows have a gene. Those of the best tier in the file are expected to."""
-    named, expected = genes.astype(np.bool_), tiers == tiers.min()
+def _named(rows: Rows, chosen: Codes, genes: Codes, expected: NDArray[np.bool_], key: str) -> NDArray[np.bool_]:
+    """Which rows have a gene. The user hears of those that are `expected` to, and do not."""
+    named = genes.astype(np.bool_)
     lost = chosen[expected & ~named]
     if len(lost) == np.count_nonzero(expected):
         raise RnaduckError(

@@ -11,6 +11,7 @@ from rnaduck.udfs.memory import Bytes, load_u8
 # numpy integers, so that numba compiles a helper once and not once for each constant that it is given.
 TAB, NEWLINE, RETURN, SPACE, QUOTE, APOSTROPHE = (cast(int, np.int64(byte)) for byte in b"\t\n\r \"'")
 HASH, PERCENT, COMMA, SEMICOLON, EQUALS, BACKSLASH = (cast(int, np.int64(byte)) for byte in b"#%,;=\\")
+_HARD_SPACE_LEAD, _HARD_SPACE_TAIL = (cast(int, np.int64(byte)) for byte in "\N{NO-BREAK SPACE}".encode())
 LAST_POSITION = 2**31 - 2
 
 
@@ -71,6 +72,17 @@ def unquote(text: Bytes, start: int, stop: int) -> int:
         text[written] = byte
         start, written = start + 1, written + 1
     return written
+
+
+@helper
+def blank_hard_spaces(text: Bytes, start: int, stop: int) -> bool:
+    """Turn no-break spaces, which text pasted from a web page has, into plain ones. Says whether there were any."""
+    found = False
+    for at in range(find(text, start, stop, _HARD_SPACE_LEAD, _HARD_SPACE_LEAD), stop - 1):
+        if load_u8(text, at) == _HARD_SPACE_LEAD and load_u8(text, at + 1) == _HARD_SPACE_TAIL:
+            text[at] = text[at + 1] = SPACE
+            found = True
+    return found
 
 
 @helper

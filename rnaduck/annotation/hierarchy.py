@@ -11,7 +11,7 @@ from rnaduck.annotation import vocabulary
 from rnaduck.annotation.arrays import indices, pair
 from rnaduck.annotation.rows import Rows
 from rnaduck.annotation.strings import Codes
-from rnaduck.errors import RnaduckError, warn
+from rnaduck.errors import RnaduckError
 
 DEPTH_LIMIT = 32
 
@@ -115,19 +115,13 @@ class Hierarchy:
             return np.zeros(len(rows), np.int32)
         return self.climb(rows, *keys)[0]
 
-    def gene_ids(self, rows: Codes, gene_attribute: str | None) -> Codes:
-        if gene_attribute and not self.rows.is_saf:
-            return self.inherited(rows, gene_attribute)
+    def gene_ids(self, rows: Codes) -> tuple[Codes, Codes]:
+        """The gene of each row, or 0; and the rows whose Parent is absent, and so is taken for the gene."""
         ids, tops = self.climb(rows, *vocabulary.GENE_IDS)
         unnamed = indices(ids == 0)
         tops = tops[unnamed]
         own, absent = self.rows.value(tops, "ID"), self.rows.value(tops, "Parent")
         # A Parent that no row describes still tells which exons belong together.
         is_orphan = (absent != 0) & (absent != own) & ~self.is_gene[tops]
-        ids[unnamed], orphans = np.where(is_orphan, absent, own), tops[is_orphan]
-        if len(orphans):
-            parent = self.rows.strings[self.rows.value(orphans[:1], "Parent")[0]]
-            warn(
-                f"{self.rows.where(orphans[0])}: no row has the ID {parent!r}, so such a Parent is taken for the gene."
-            )
-        return ids
+        ids[unnamed] = np.where(is_orphan, absent, own)
+        return ids, tops[is_orphan]

@@ -172,7 +172,7 @@ class _Reader:
 
     def _empty_batch(self) -> None:
         batch = self.batch[: self.state[scanner.ROWS]]
-        for index, (column, values) in enumerate(zip(self.columns, batch.T.copy(), strict=True)):
+        for column, values in zip(self.columns, batch.T.copy(), strict=True):
             if column or values.any():
                 column += bytes(self.count * batch.itemsize - len(column))
                 column += values.data

@@ -11,6 +11,7 @@ from rnaduck.annotation.fields import (
     SEMICOLON,
     SPACE,
     TAB,
+    blank_hard_spaces,
     drop_shared,
     next_attribute,
     trim,
@@ -226,6 +227,8 @@ def _read_attributes(
             key_stop, start, stop = at + memos[rank, _KEY_STOP], at + memos[rank, _START], at + memos[rank, _STOP]
         else:
             key_stop, start, stop, after, style = next_attribute(text, at, end)
+            if blank_hard_spaces(text, at, key_stop):
+                continue
             key, code, length = intern(characters, bounds, slots, text, at, key_stop), 0, after - at
             # Without its terminator an attribute might go on; with an escape, it is about to be overwritten.
             reusable = after <= end and (style != EQUALS or find(text, start, stop, PERCENT, PERCENT) == stop)

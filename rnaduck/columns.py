@@ -1,6 +1,6 @@
 """Between numpy and Arrow without copies. Arrow's own conversions import pandas, which takes a third of a second."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,10 @@ def from_numpy(values: NDArray[Any], valid: NDArray[np.bool_] | None = None) -> 
     data = _bits(values) if values.dtype == np.bool_ else pa.py_buffer(np.ascontiguousarray(values))
     validity = None if valid is None else _bits(valid)
     return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), [validity, data])
+
+
+def batch_of(columns: Mapping[str, pa.Array]) -> pa.RecordBatch:
+    return pa.RecordBatch.from_arrays(list(columns.values()), list(columns))
 
 
 def table_from_numpy(**columns: NDArray[Any]) -> pa.Table:
@@ -26,9 +30,11 @@ def list_from_numpy(lengths: NDArray[Any], values: NDArray[Any] | pa.Array) -> p
     )
 
 
-def to_numpy(column: pa.Array | pa.ChunkedArray) -> NDArray[Any]:
-    """A read-only view of a column of numbers without nulls."""
+def to_numpy(column: pa.Array | pa.ChunkedArray, missing: int = 0) -> NDArray[Any]:
+    """A read-only view of a column of numbers, with `missing` for NULL."""
     array = _whole(column)
+    if array.null_count:
+        array = array.fill_null(from_numpy(np.array([missing])).cast(array.type)[0])
     dtype = np.dtype("f8" if pa.types.is_float64(array.type) else str(array.type))
     data = memoryview(array.buffers()[1] or b"").toreadonly()
     return np.frombuffer(data, dtype, len(array), array.offset * dtype.itemsize)

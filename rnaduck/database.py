@@ -14,6 +14,7 @@ from rnaduck.functions import stub_statements
 from rnaduck.version import __version__
 
 Connection = duckdb.DuckDBPyConnection
+Row = dict[str, Any]
 
 FORMAT_VERSION = 1
 IN_MEMORY = ":memory:"
@@ -115,7 +116,7 @@ def value_of(connection: Connection, query: str, parameters: object = None) -> A
     return rows[0][0] if rows else None
 
 
-def rows_of(connection: Connection, query: str, parameters: object = None) -> list[dict[str, Any]]:
+def rows_of(connection: Connection, query: str, parameters: object = None) -> list[Row]:
     result = connection.execute(query, parameters)
     names = [column[0] for column in result.description]
     return [dict(zip(names, row, strict=True)) for row in result.fetchall()]

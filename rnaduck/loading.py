@@ -1,170 +1,78 @@
-"""`load`: checks what it is given, builds a part for each new sample, and merges the parts one by one."""
+"""`load`: builds a part for each sample that the plan names, and merges the parts one by one."""
 
 import contextlib
 import dataclasses
+import functools
 import itertools
-import os
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+import operator
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 import duckdb
 
 from rnaduck import database as db
-from rnaduck.annotation import Annotation, read_annotation
+from rnaduck.annotation import Annotation
 from rnaduck.chromosomes import read_aliases
 from rnaduck.errors import RnaduckError, warn
+from rnaduck.importing import carry_over, counted_genes, has_gene_counts, store_import
 from rnaduck.lanes import in_lanes, make_cores, total_size
 from rnaduck.library import Reading
-from rnaduck.parts import Part, build_part, merge_part, remove_reads, stamp_of
+from rnaduck.options import LoadOptions, PathLike
+from rnaduck.parts import Part, build_part, merge_part, remove_reads
+from rnaduck.planning import Plan, make_plan
 from rnaduck.progress import progress_bar
 from rnaduck.reads.exon_index import ExonIndex, index_exons
+from rnaduck.reads.kept import SEQUENCES
 from rnaduck.reads.scan import ScanSettings
+from rnaduck.recounting import rebuild_part
 from rnaduck.results import drop_results
-from rnaduck.samples import covariate_changes, store_samples, stored_sample_ids
-from rnaduck.sheets import Library, Sheet, read_sheets
+from rnaduck.samples import store_samples
 
-PathLike = str | os.PathLike[str]
-
-STRANDS = ("auto", "none", "forward", "reverse")
 # Left to itself DuckDB would keep gigabytes of what it has written, and be no faster for it.
 _DEFAULT_MEMORY = "512MB"
 
 
-@dataclass(frozen=True)
-class LoadOptions:
-    """The options of `Study.load`, which describes them."""
-
-    files: Sequence[PathLike] = ()
-    annotation: PathLike | None = None
-    samples: Any = None
-    strand: str = "auto"
-    fasta: PathLike | None = None
-    aliases: PathLike | None = None
-    alignments: bool = True
-    replace: bool = False
-    threads: int | None = None
-    memory: str | None = None
-    progress: bool = False
-
-
-def read_sheet(options: LoadOptions) -> Sheet:
-    if options.strand not in STRANDS:
-        raise RnaduckError(f"'{options.strand}' is not a strand. Use one of {', '.join(STRANDS)}.")
-    given = options.samples
-    sheet = read_sheets(given if isinstance(given, list | tuple) else [] if given is None else [given], options.files)
-    if options.strand == "auto":
-        return sheet
-    libraries = [dataclasses.replace(library, strand=options.strand) for library in sheet.libraries]  # type: ignore[arg-type]
-    return dataclasses.replace(sheet, libraries=libraries)
-
-
-def load(connection: db.Connection, options: LoadOptions, scan: ScanSettings = ScanSettings()) -> None:  # noqa: B008
-    sheet, cores, aliases = read_sheet(options), make_cores(options.threads), read_aliases(_path(options.aliases))
-    if options.annotation is None and not sheet.samples.num_rows:
-        raise RnaduckError("There is nothing to load. Give an annotation, alignment files, a sample sheet or counts.")
-    is_study = db.format_version(connection) is not None
-    stored = stored_sample_ids(connection) if is_study else set()
-    jobs = _samples_to_read(connection, sheet, stored, options)
-    changed_covariates = is_study and _check_covariates(connection, sheet, options.replace)
-
-    annotation = None if options.annotation is None else read_annotation(options.annotation, threads=cores.count)
-    if annotation and is_study and annotation.checksum == db.get_setting(connection, "annotation"):
-        annotation = None
-    if not (annotation or jobs or changed_covariates):
-        return
-    index = _exon_index(connection, annotation, is_study)
-    if jobs and not index.chroms:
-        warn("There is no annotation, so the reads are stored but not counted. Load one with --annotation.")
-
-    size = total_size([library.path for job in jobs for library in job])
+def load(connection: db.Connection, options: LoadOptions, scan: ScanSettings | None = None) -> None:
+    cores, aliases = make_cores(options.threads), read_aliases(_path(options.aliases))
+    plan = make_plan(connection, options, cores.count)
+    size = total_size([library.path for libraries in plan.to_read for library in libraries])
     with (
         _loading_settings(connection, cores.count, options.memory),
-        progress_bar("Reading alignments", size, unit="B", show=options.progress) as bar,
+        progress_bar("Reading alignments", size, unit="B", show=options.progress and bool(plan.to_read)) as bar,
     ):
-        reading = Reading(index, cores, scan, aliases, _path(options.fasta), False, bar.update)
-        with in_lanes(lambda job: build_part(job, reading, options.alignments), jobs, cores) as parts:
-            # The first sample shares a transaction with all else, so that a load that fails at once changes nothing.
+        jobs: list[functools.partial[Part]] = []
+        if plan.to_read or plan.to_recount:
+            index = _exon_index(connection, plan)
+            if not index.chroms:
+                warn("There is no annotation, so the reads are stored but not counted. Load one with --annotation.")
+            scan = dataclasses.replace(scan or ScanSettings(), keep_records=bool(plan.keep))
+            reading = Reading(index, cores, scan, aliases, _path(options.fasta), SEQUENCES in plan.keep, bar.update)
+            jobs += [functools.partial(rebuild_part, connection.cursor(), name, reading) for name in plan.to_recount]
+            jobs += [functools.partial(build_part, job, reading, options.alignments, plan.keep) for job in plan.to_read]
+        with in_lanes(operator.call, jobs, cores) as parts:
+            # The first sample shares a transaction with the rest, so that a load that fails at once changes nothing.
+            # A new annotation must reach all stored samples at once.
             with db.transaction(connection):
-                if not is_study:
-                    db.create_study(connection)
-                if annotation:
-                    _store_annotation(connection, annotation, options)
-                if changed_covariates:
-                    store_samples(connection, sheet.samples, sorted(stored))
-                    drop_results(connection, "the changed sheet")
-                    db.record_step(connection, "change covariates", {"columns": sheet.samples.column_names[1:]})
-                for part in itertools.islice(parts, 1):
-                    _add_sample(connection, part, sheet, options)
+                _prepare(connection, plan, options)
+                for part in itertools.islice(parts, len(jobs) if plan.annotation and plan.has_reads else 1):
+                    _add_sample(connection, part, plan, options)
             for part in parts:
                 with db.transaction(connection):
-                    _add_sample(connection, part, sheet, options)
+                    _add_sample(connection, part, plan, options)
 
 
 def _path(given: PathLike | None) -> Path | None:
     return None if given is None else Path(given)
 
 
-def _samples_to_read(
-    connection: db.Connection, sheet: Sheet, stored: set[str], options: LoadOptions
-) -> list[list[Library]]:
-    """The libraries of each sample that is new or has changed, in the sheet's order."""
-    libraries: dict[str, list[Library]] = {sample_id: [] for sample_id in sheet.samples["sample_id"].to_pylist()}
-    for library in sheet.libraries:
-        libraries[library.sample_id].append(library)
-    jobs = []
-    for sample_id, given in libraries.items():
-        if sample_id not in stored:
-            if not given:
-                raise RnaduckError(
-                    f"Sample '{sample_id}' has no file. Give one in the sheet's bam column, or --counts."
-                )
-            jobs.append(given)
-        elif given and (options.replace or not _is_loaded(connection, given, options.alignments)):
-            if not options.replace:
-                raise RnaduckError(
-                    f"Sample '{sample_id}' is already in the study, from other or changed files or with other "
-                    f"settings than {given[0].path}. Pass --replace to load it again, or give it another name."
-                )
-            jobs.append(given)
-    return jobs
-
-
-def _is_loaded(connection: db.Connection, given: list[Library], with_alignments: bool) -> bool:
-    rows = db.rows_of(connection, "FROM _rna.libraries WHERE sample_id = ?", [given[0].sample_id])
-    stored = {(row["path"], row["stamp"]): row for row in rows if row["stamp"]}
-    return len(rows) == len(given) and all(
-        (row := stored.get((str(library.path), stamp_of(library.path))))
-        and library.strand in ("auto", row["strand"])
-        and (row["has_alignments"] is not False or not with_alignments)
-        for library in given
-    )
-
-
-def _check_covariates(connection: db.Connection, sheet: Sheet, replace: bool) -> bool:
-    """Whether the sheet says anything new of the stored samples."""
-    changes = covariate_changes(connection, sheet.samples)
-    for sample_id, column, old, new in changes:
-        if old is not None and not replace:
-            raise RnaduckError(
-                f"Sample '{sample_id}' has {column} '{old}' in the study, but '{new}' in the sheet. "
-                "Pass --replace to change it."
-            )
-    return bool(changes)
-
-
-def _exon_index(connection: db.Connection, annotation: Annotation | None, is_study: bool) -> ExonIndex:
-    if annotation:
-        return index_exons(annotation.exons, annotation.genes.num_rows)
-    exons = "SELECT gene_key, chrom, start, stop, strand FROM _rna.exons"
-    if is_study:
-        return index_exons(
-            connection.sql(exons).to_arrow_table(), db.value_of(connection, "SELECT count(*) FROM _rna.genes")
-        )
-    return index_exons(
-        connection.sql("SELECT 0 gene_key, '' chrom, 0 AS start, 0 stop, '' strand LIMIT 0").to_arrow_table(), 0
-    )
+def _exon_index(connection: db.Connection, plan: Plan) -> ExonIndex:
+    if plan.annotation:
+        return index_exons(plan.annotation.exons, plan.annotation.genes.num_rows)
+    if not plan.is_study:
+        no_exons = "SELECT 0 AS gene_key, '' AS chrom, 0 AS start, 0 AS stop, '' AS strand LIMIT 0"
+        return index_exons(connection.sql(no_exons).to_arrow_table(), 0)
+    exons = connection.sql("SELECT gene_key, chrom, start, stop, strand FROM _rna.exons").to_arrow_table()
+    return index_exons(exons, db.value_of(connection, "SELECT count(*) FROM _rna.genes"))
 
 
 @contextlib.contextmanager
@@ -187,25 +95,52 @@ def _loading_settings(connection: db.Connection, threads: int, memory: str | Non
             connection.execute(f"SET {name} = ?", [value])
 
 
-def _store_annotation(connection: db.Connection, annotation: Annotation, options: LoadOptions) -> None:
+def _prepare(connection: db.Connection, plan: Plan, options: LoadOptions) -> None:
+    """All of the plan that needs no pass over reads."""
+    if not plan.is_study:
+        db.create_study(connection)
+    if plan.annotation:
+        _store_annotation(connection, plan.annotation, str(Path(options.annotation or "").absolute()))
+        drop_results(connection, "the new annotation")
+    if plan.to_describe:
+        store_samples(connection, plan.samples, plan.to_describe)
+        drop_results(connection, "the changed sheet")
+        db.record_step(connection, "change covariates", {"samples": plan.to_describe})
+    for given in plan.imports:
+        if samples := store_import(connection, given, options.replace):
+            store_samples(connection, plan.samples, samples)
+            drop_results(connection, f"loading {given.kind}")
+
+
+def _store_annotation(connection: db.Connection, annotation: Annotation, path: str) -> None:
+    imported_genes = counted_genes(connection) if has_gene_counts(connection) else None
     for name in ("genes", "transcripts", "exons"):
         connection.execute(f"DELETE FROM _rna.{name}")
         db.insert(connection, f"_rna.{name}", getattr(annotation, name))
+    if imported_genes is not None:
+        carry_over(connection, imported_genes)
     db.set_setting(connection, "annotation", annotation.checksum)
-    path = str(Path(options.annotation or "").absolute())
     db.record_step(connection, "load annotation", {"annotation": path}, {path: annotation.checksum})
 
 
-def _add_sample(connection: db.Connection, part: Part, sheet: Sheet, options: LoadOptions) -> None:
+def _add_sample(connection: db.Connection, part: Part, plan: Plan, options: LoadOptions) -> None:
     with contextlib.closing(part):
         remove_reads(connection, part.sample_id)
         merge_part(connection, part)
-    store_samples(connection, sheet.samples, [part.sample_id])
-    drop_results(connection, f"loading '{part.sample_id}'")
-    parameters = {"sample_id": part.sample_id, "alignments": options.alignments, "aliases": options.aliases}
-    parameters |= {"strand": [library.facts["declared_strand"] for library in part.libraries]}
-    checksums = {library.facts["path"]: library.facts["checksum"] for library in part.libraries}
-    db.record_step(connection, "load sample", parameters, checksums)
+    is_recount = part.sample_id in plan.to_recount
+    if not is_recount:
+        store_samples(connection, plan.samples, [part.sample_id])
+        drop_results(connection, f"loading '{part.sample_id}'")
+    facts = [library.facts for library in part.libraries]
+    parameters = {
+        "sample_id": part.sample_id,
+        "strand": [library["declared_strand"] for library in facts],
+        "alignments": facts[0]["has_alignments"],
+        "keep": facts[0]["kept"],
+        "aliases": options.aliases,
+    }
+    checksums = {library["path"]: library["checksum"] for library in facts}
+    db.record_step(connection, "recount sample" if is_recount else "load sample", parameters, checksums)
     for library in part.libraries:
         for message in library.warnings:
             warn(message)

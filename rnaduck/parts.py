@@ -1,5 +1,6 @@
 """A part is everything that one sample adds to a study. It is built apart, and merged in one transaction."""
 
+import operator
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -8,8 +9,9 @@ import numpy as np
 import pyarrow as pa
 
 from rnaduck.catalog import script
-from rnaduck.columns import table_from_numpy, to_numpy
+from rnaduck.columns import batch_of, table_from_numpy, to_numpy
 from rnaduck.database import Connection, insert, insert_row, value_of
+from rnaduck.keeping import make_room
 from rnaduck.library import Classified, Reading, classify, rules_for
 from rnaduck.reads.batch_file import BatchFile
 from rnaduck.reads.coverage import UNASSIGNED, Assigned, tally_coverage
@@ -18,7 +20,7 @@ from rnaduck.reads.rows import ABSENT
 from rnaduck.sheets import Library
 
 _BY_LIBRARY = (
-    *("placements", "shapes", "contigs", "placement_classes", "touches", "read_classes"),
+    *("pages", "placements", "shapes", "contigs", "placement_classes", "touches", "read_classes"),
     *("trapezoids", "statuses", "libraries"),
 )
 _BY_SAMPLE = ("counts", "coverage_runs")
@@ -45,16 +47,18 @@ def stamp_of(path: Path) -> str | None:
     return f"{path.stat().st_size}:{path.stat().st_mtime_ns}" if path.is_file() else None
 
 
-def build_part(libraries: Sequence[Library], reading: Reading, keep_alignments: bool) -> Part:
+def build_part(libraries: Sequence[Library], reading: Reading, keep_alignments: bool, keep: list[str]) -> Part:
     part = Part(libraries[0].sample_id)
     for library in libraries:
-        spool, stamp = PageSpool(), stamp_of(library.path)
+        spool, stamp = PageSpool(keep), stamp_of(library.path)
         part.spools.append(spool)
         classified = classify(library.path, reading, spool, checksum=True)
         classified.facts |= {
+            "kind": "alignments",
             "stamp": stamp,
             "declared_strand": library.strand,
             "has_alignments": keep_alignments,
+            "kept": keep,
             "highest_score": None if spool.highest_score == ABSENT else spool.highest_score,
         }
         part.libraries.append(classified)
@@ -81,7 +85,7 @@ def settle_part(part: Part, reading: Reading) -> None:
     part.counts = table_from_numpy(gene_key=np.flatnonzero(counts), count=counts[counts > 0])
     with reading.cores.one():
         for batch in tally_coverage(assigned, reading.index):
-            part.coverage.write(batch)
+            part.coverage.write(batch_of(batch))
 
 
 def merge_part(connection: Connection, part: Part) -> None:
@@ -89,7 +93,13 @@ def merge_part(connection: Connection, part: Part) -> None:
     for library, spool in zip(part.libraries, part.spools, strict=True):
         key = value_of(connection, "SELECT coalesce(max(library_key) + 1, 0) FROM _rna.libraries")
         insert_row(connection, "_rna.libraries", library_key=key, sample_id=part.sample_id, **library.facts)
-        for name, rows in (library.tables | (spool.tables() if library.facts["has_alignments"] else {})).items():
+        tables = library.tables | (spool.tables() if library.facts["has_alignments"] else {})
+        if kept := make_room(connection, spool.kept.types):
+            names = [kept.get(name, name) for name in tables["shapes"].schema.names]
+            schema = pa.schema(map(pa.Field.with_name, tables["shapes"].schema, names))
+            batches = map(operator.methodcaller("rename_columns", names), tables["shapes"])
+            tables["shapes"] = pa.RecordBatchReader.from_batches(schema, batches)
+        for name, rows in tables.items():
             insert(connection, f"_rna.{name}", rows, library_key=key)
     insert(connection, "_rna.counts", part.counts, sample_id=part.sample_id)
     if part.coverage:
@@ -99,7 +109,7 @@ def merge_part(connection: Connection, part: Part) -> None:
 def remove_reads(connection: Connection, sample_id: str) -> None:
     """Delete all that `merge_part` added."""
     for (key,) in connection.execute(
-        "SELECT library_key FROM _rna.libraries WHERE sample_id = ?", [sample_id]
+        "SELECT library_key FROM _rna.read_libraries WHERE sample_id = ?", [sample_id]
     ).fetchall():
         for name in _BY_LIBRARY:
             connection.execute(f"DELETE FROM _rna.{name} WHERE library_key = ?", [key])

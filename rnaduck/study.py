@@ -11,8 +11,7 @@ import duckdb
 from rnaduck.database import IN_MEMORY, open_database
 from rnaduck.errors import RnaduckError
 from rnaduck.functions import register
-
-PathLike = str | os.PathLike[str]
+from rnaduck.options import LoadOptions, PathLike
 
 
 class Study:
@@ -27,9 +26,13 @@ class Study:
         *files: PathLike | Sequence[PathLike],
         annotation: PathLike | None = None,
         samples: Any = None,
+        counts: Any = None,
+        lengths: Any = None,
+        exon_counts: Any = None,
         strand: str = "auto",
         fasta: PathLike | None = None,
         aliases: PathLike | None = None,
+        keep: str | Sequence[str] = (),
         alignments: bool = True,
         replace: bool = False,
         threads: int | None = None,
@@ -40,11 +43,15 @@ class Study:
 
         Args:
             files: BAM, SAM or CRAM files without a sheet. Each becomes a sample named after the file.
-            annotation: a GTF, GFF3 or SAF file.
+            annotation: a GTF, GFF3 or SAF file. If the study has another, its samples are counted again.
             samples: a sample sheet, as a path or a data frame, or a list of them.
+            counts: a matrix of genes by samples that was counted elsewhere, as a path or a data frame.
+            lengths: effective lengths for `counts`, in the same form. They become offsets.
+            exon_counts: a matrix of exons by samples.
             strand: `none`, `forward` or `reverse` for every library. `auto` goes by the sheet, or else by the reads.
             fasta: the genome, for the bases of CRAM files.
             aliases: a file of lines `chromosome in the annotation,its name in the reads`.
+            keep: further columns for `alignments`: `names`, `sequences`, and tags such as `MD`.
             alignments: whether to store the records. Counts and coverage are there either way.
             replace: whether samples and covariates that are in the study may be overwritten.
             threads: how many cores to use; by default all.
@@ -53,16 +60,20 @@ class Study:
 
         >>> db.load(annotation="genes.gtf.gz", samples="samples.csv")
         """
-        from rnaduck.loading import LoadOptions, load
+        from rnaduck.loading import load
 
         paths = [path for given in files for path in ([given] if isinstance(given, str | os.PathLike) else given)]
         options = LoadOptions(
             files=paths,
             annotation=annotation,
             samples=samples,
+            counts=counts,
+            lengths=lengths,
+            exon_counts=exon_counts,
             strand=strand,
             fasta=fasta,
             aliases=aliases,
+            keep=keep,
             alignments=alignments,
             replace=replace,
             threads=threads,

@@ -12,7 +12,8 @@ import pyarrow as pa
 from rnaduck import database as db
 from rnaduck.catalog import script
 from rnaduck.errors import RnaduckError, RnaduckWarning, warn
-from rnaduck.loading import LoadOptions, read_sheet
+from rnaduck.options import LoadOptions
+from rnaduck.planning import read_sheet
 from rnaduck.questions import Question, settle_questions
 from rnaduck.study import connect
 from rnaduck.udfs.errors import listing

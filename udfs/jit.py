@@ -54,10 +54,10 @@ def _cache_folder(source_folder: Path) -> str:
     """A folder outside the installation, which may be read-only.
 
     numba notices a change to a kernel's own file only, not to the helpers compiled into it. So the folder is named
-    after every file that a kernel can draw on: those beside it and those beside this one.
+    after every file that a kernel can draw on: those beside it, this one and `memory`.
     """
     digest = hashlib.sha256(f"bounds checks: {numba.config.BOUNDSCHECK}".encode())
-    for path in sorted({*source_folder.glob("*.py"), *Path(__file__).parent.glob("*.py")}):
+    for path in sorted({*source_folder.glob("*.py"), Path(__file__), Path(__file__).with_name("memory.py")}):
         source = path.read_bytes()
         if b"@kernel" in source or b"@helper" in source or b"@intrinsic" in source:
             digest.update(source)

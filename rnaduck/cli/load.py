@@ -11,6 +11,9 @@ Command = TypeVar("Command", bound=Callable[..., Any])
 _OPTIONS = [
     click.option("--annotation", metavar="GTF", help="Genes, as GTF, GFF3 or SAF."),
     click.option("--samples", metavar="SHEET", multiple=True, help="A sample sheet. Several are joined by sample."),
+    click.option("--counts", metavar="MATRIX", help="Gene counts made elsewhere."),
+    click.option("--lengths", metavar="MATRIX", help="Effective lengths for --counts. They become offsets."),
+    click.option("--exon-counts", metavar="MATRIX", help="Exon counts made elsewhere."),
     click.option(
         "--strand",
         type=click.Choice(["auto", "none", "forward", "reverse"], case_sensitive=False),
@@ -19,6 +22,7 @@ _OPTIONS = [
     ),
     click.option("--fasta", metavar="FASTA", help="The genome, for the bases of CRAM files."),
     click.option("--aliases", metavar="FILE", help="Lines of: chromosome in the annotation,its name in the reads."),
+    click.option("--keep", metavar="FIELDS", multiple=True, help="More columns for alignments: names,sequences,MD."),
     click.option("--no-alignments", "alignments", flag_value=False, default=True, help="Do not store the records."),
     click.option("--replace", is_flag=True, help="Overwrite samples and covariates that are in the study."),
     click.option("--threads", type=click.IntRange(min=1), metavar="N", help="Cores to use. By default all."),

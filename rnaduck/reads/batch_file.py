@@ -13,8 +13,7 @@ class BatchFile:
     def __bool__(self) -> bool:
         return self._writer is not None
 
-    def write(self, columns: dict[str, pa.Array]) -> None:
-        batch = pa.RecordBatch.from_arrays(list(columns.values()), list(columns))
+    def write(self, batch: pa.RecordBatch) -> None:
         self._writer = self._writer or pa.ipc.new_stream(self._file, batch.schema)
         self._writer.write_batch(batch)
 

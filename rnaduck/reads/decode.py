@@ -27,7 +27,7 @@ LARGEST_RECORD = 1 << 26
 LAST_POSITION = 2**31 - 1
 
 # Offsets in a BAM record, its length included.
-_CONTIG, _NAME_LENGTH, _MAPQ, _OPERATION_COUNT, _FLAG, BASE_COUNT = 4, 12, 13, 16, 18, 20
+_CONTIG, NAME_LENGTH, _MAPQ, OPERATION_COUNT, _FLAG, BASE_COUNT = 4, 12, 13, 16, 18, 20
 _START, _MATE_CONTIG, _MATE_START, _TEMPLATE_LENGTH, READ_NAME = 8, 24, 28, 32, 36
 
 _NH, _HI, _AS, _NM, _SA, _CG = (int.from_bytes(tag, "little") for tag in (b"NH", b"HI", b"AS", b"NM", b"SA", b"CG"))
@@ -173,8 +173,8 @@ def _hash_name(data: Bytes, start: int, stop: int, flag: int) -> int:
 @helper
 def _decode_record(data: Bytes, at: int, stop: int, contig_count: int, rows: Bytes, row: int) -> int:
     """Returns where the row ends, or a fault."""
-    name_length, base_count = load_u8(data, at + _NAME_LENGTH), load_u32(data, at + BASE_COUNT)
-    cigar, operation_count = at + READ_NAME + name_length, load_u16(data, at + _OPERATION_COUNT)
+    name_length, base_count = load_u8(data, at + NAME_LENGTH), load_u32(data, at + BASE_COUNT)
+    cigar, operation_count = at + READ_NAME + name_length, load_u16(data, at + OPERATION_COUNT)
     tag = cigar + 4 * operation_count + (base_count + 1) // 2 + base_count
     if name_length == 0 or tag > stop:
         return _BAD_LENGTHS

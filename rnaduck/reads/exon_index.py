@@ -1,6 +1,6 @@
 """The annotation as disjoint segments, each with the features that cover it.
 
-A feature is a gene's exons on one strand. The chromosomes are laid end to end on one line, each as far as its last exon.
+A feature is a gene's exons on one strand. The chromosomes lie end to end on one line, each up to its last exon.
 """
 
 from collections.abc import Sequence

@@ -4,16 +4,17 @@ A mate is its start, its introns' lengths and a shape: everything else that its 
 introns, a million reads have only some tens of thousands of shapes, which each page lists for itself.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
-from rnaduck.columns import from_numpy, list_from_numpy, ragged_indices, to_numpy
+from rnaduck.columns import batch_of, from_numpy, list_from_numpy, ragged_indices, table_from_numpy, to_numpy
 from rnaduck.reads import rows as r
 from rnaduck.reads.batch_file import BatchFile
 from rnaduck.reads.interner import Descriptions, Interner
+from rnaduck.reads.kept import KeptFields
 from rnaduck.reads.rows import Ints, Longs, Rows, Scratch
 from rnaduck.udfs.jit import helper, kernel_in_place
 from rnaduck.udfs.memory import Bytes, copy_bytes, load_i32, load_u8, load_u32, mix, store_32
@@ -59,9 +60,10 @@ def pack(placements: Rows, scratch: Scratch) -> Packed:
 class PageSpool:
     """Gathers pages in temporary files."""
 
-    def __init__(self, page_rows: int = PAGE_ROWS) -> None:
+    def __init__(self, keep: Sequence[str] = ()) -> None:
         self._placements, self._shapes = BatchFile(), BatchFile()
-        self._page_rows = page_rows
+        self._shape_ranges: list[tuple[int, int]] = []
+        self.kept = KeptFields(keep)
         self.highest_score = r.ABSENT
         self._columns = np.empty((len(_COLUMNS), 0), np.int32)
         self._filled = self._intron_count = self._reads_before = self._shapes_before = 0
@@ -73,7 +75,7 @@ class PageSpool:
         if self._filled + count > self._columns.shape[1]:
             self._write_page()
             if count > self._columns.shape[1]:
-                self._columns = np.empty((len(_COLUMNS), max(count, self._page_rows)), np.int32)
+                self._columns = np.empty((len(_COLUMNS), max(count, PAGE_ROWS)), np.int32)
         shape_ids = self._page_shapes.intern(packed.shapes, scratch, "shape ids")
         added = self._columns[:, self._filled : self._filled + count]
         added[:] = packed.columns
@@ -90,14 +92,22 @@ class PageSpool:
         self._columns = np.empty((len(_COLUMNS), 0), np.int32)
 
     def tables(self) -> dict[str, pa.RecordBatchReader]:
-        """The tables `placements` and `shapes`; none if nothing is mapped."""
-        if not self._shapes_before:
+        """The tables `pages`, `placements` and `shapes`; none if nothing is mapped."""
+        if not self._shape_ranges:
             return {}
-        return {"placements": self._placements.read(), "shapes": self._shapes.read()}
+        first, last = np.array(self._shape_ranges).T
+        pages = table_from_numpy(first_shape=first, last_shape=last).to_reader()
+        return {"pages": pages, "placements": self._placements.read(), "shapes": self._shapes.read()}
 
     def pages(self) -> Iterator[Page]:
-        for placements, shapes in zip(*self.tables().values(), strict=True):
-            yield open_page(placements, shapes)
+        if self._shape_ranges:
+            yield from map(open_page, self._placements.read(), self._shapes.read())
+
+    def add_page(self, placements: pa.RecordBatch, shapes: pa.RecordBatch) -> None:
+        self._placements.write(placements)
+        self._shapes.write(shapes)
+        self._shape_ranges.append((shapes["shape_id"][0].as_py(), shapes["shape_id"][-1].as_py()))
+        self.highest_score = max(self.highest_score, int(to_numpy(shapes["score"], missing=r.ABSENT).max()))
 
     def close(self) -> None:
         self._placements.close()
@@ -115,10 +125,8 @@ class PageSpool:
             **{name: from_numpy(columns[at]) for at, name in enumerate(_COLUMNS[:_INTRON_COUNT])},
             "introns": list_from_numpy(columns[_INTRON_COUNT], np.concatenate(self._introns)),
         }
-        self._placements.write(placements)
-        self._shapes.write(_shape_columns(self._page_shapes, self._shapes_before))
-        scores = self._page_shapes.words[self._page_shapes.edges[:-1] + _SCORE]
-        self.highest_score = max(self.highest_score, int(scores.max()))
+        shapes = _shape_columns(self._page_shapes, self._shapes_before, self.kept)
+        self.add_page(batch_of(placements), batch_of(shapes))
         self._reads_before = int(read_ids[-1])
         self._shapes_before += self._page_shapes.distinct
         self._filled = self._intron_count = 0
@@ -140,9 +148,10 @@ def _frozen(values: Ints) -> Ints:
     return values
 
 
-def _shape_columns(shapes: Interner, first_id: int) -> dict[str, pa.Array]:
+def _shape_columns(shapes: Interner, first_id: int, kept: KeptFields) -> dict[str, pa.Array]:
     words, starts = shapes.words, shapes.edges[:-1]
     score, edits, operation_counts = (words[starts + word] for word in (_SCORE, _EDITS, _OPERATION_COUNT))
+    records = 4 * (starts + _OPERATIONS + operation_counts)
     return {
         "shape_id": from_numpy(np.arange(first_id, first_id + len(starts), dtype=np.int32)),
         "score": from_numpy(score, valid=score != r.ABSENT),
@@ -150,6 +159,7 @@ def _shape_columns(shapes: Interner, first_id: int) -> dict[str, pa.Array]:
         "operations": list_from_numpy(
             operation_counts, words.view(np.uint32)[ragged_indices(starts + _OPERATIONS, operation_counts)]
         ),
+        **(kept.columns(words.view(np.uint8), records) if kept.fields else {}),
     }
 
 

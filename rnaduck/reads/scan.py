@@ -1,11 +1,12 @@
 """The pass over one file: inflate, decode, pair, locate, and then the placements that had to wait for the end."""
 
 import contextlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 import pyarrow as pa
 
+from rnaduck.columns import from_numpy
 from rnaduck.reads.bgzf import BlockReader, Blocks
 from rnaduck.reads.classes import Geometry, class_tables
 from rnaduck.reads.decode import Framer, decode, inflate_batch
@@ -19,9 +20,11 @@ from rnaduck.reads.pages import PageSpool, pack
 from rnaduck.reads.rows import Ints, Rows, Scratch
 from rnaduck.reads.spill import Spill
 from rnaduck.reads.stages import Batch, Cores, Turn, run_stages
+from rnaduck.reads.stored import Stretch, stretches, unpack
 
 # Beyond this many, threads on one file mostly wait for the stages that take turns.
 THREADS_PER_FILE = 8
+_STORED_BYTES = 64  # about what a placement takes in a BAM file
 
 
 @dataclass(frozen=True)
@@ -50,6 +53,23 @@ class Scan:
             self._work_off(self._named, self._join_named)
         if self._spool:
             self._spool.finish()
+
+    def run_stored(self, pages: Iterable[tuple[pa.RecordBatch, pa.RecordBatch]], old_classes: Ints) -> None:
+        """Classify a library's stored placements anew. They are paired and joined by name already."""
+
+        def process(stretch: Stretch, turn: Turn, scratch: Scratch) -> None:
+            placements, stored = unpack(stretch, old_classes, scratch), stretch.stored
+            class_ids = self._classify(placements, turn, scratch)
+            self._classify_reads(placements, class_ids, turn, scratch)
+            stored.new_class_ids[stretch.first : stretch.stop] = class_ids
+            with turn("spool"):
+                if self._spool and stretch.stop == len(stored.placements):
+                    place = stored.placements.schema.get_field_index("class_id")
+                    renamed = stored.placements.set_column(place, "class_id", from_numpy(stored.new_class_ids))
+                    self._spool.add_page(renamed, stored.shapes)
+
+        waiting = stretches(pages, self._settings.batch_size // _STORED_BYTES + 1)
+        self._run(lambda _: next(waiting, None), process)
 
     def tables(self) -> dict[str, pa.Table]:
         return class_tables(self._classes) | {"read_classes": read_class_table(self._read_classes)}
@@ -85,6 +105,10 @@ class Scan:
     def _join_named(self, placements: Rows, turn: Turn, scratch: Scratch) -> None:
         placements = join_by_name(placements, self._mates_named_apart, scratch)
         class_ids = self._classify(placements, turn, scratch)
+        self._store(placements, class_ids, turn, scratch)
+        self._classify_reads(placements, class_ids, turn, scratch)
+
+    def _classify_reads(self, placements: Rows, class_ids: Ints, turn: Turn, scratch: Scratch) -> None:
         if self._settings.describe_multireads:
             descriptions = describe_multireads(placements, class_ids, scratch)
             with turn("read classes"):
@@ -94,17 +118,18 @@ class Scan:
         settled, named = set_aside(placements, self._settings.describe_multireads, scratch)
         with turn("set aside"):
             self._named.add(named.data)
-        self._classify(settled, turn, scratch)
+        self._store(settled, self._classify(settled, turn, scratch), turn, scratch)
 
     def _classify(self, placements: Rows, turn: Turn, scratch: Scratch) -> Ints:
         descriptions = locate(placements, self._segments, self._settings.geometry, scratch)
         with turn("classes"):
-            class_ids = self._classes.intern(descriptions, scratch, "class ids")
+            return self._classes.intern(descriptions, scratch, "class ids")
+
+    def _store(self, placements: Rows, class_ids: Ints, turn: Turn, scratch: Scratch) -> None:
         if self._spool:
             packed = pack(placements, scratch)
             with turn("spool"):
                 self._spool.add(packed, class_ids, scratch)
-        return class_ids
 
     def _work_off(self, spill: Spill, process: Callable[[Rows, Turn, Scratch], None]) -> None:
         groups = spill.groups(self._settings.batch_size)

@@ -3,6 +3,7 @@
 CREATE TABLE _rna.libraries (
     library_key INTEGER NOT NULL,
     sample_id VARCHAR,
+    kind VARCHAR,
     path VARCHAR,
     paired BOOLEAN,
     strand VARCHAR,
@@ -18,7 +19,9 @@ CREATE TABLE _rna.libraries (
     supplementary_records BIGINT,
     unmatched_records BIGINT,
     has_alignments BOOLEAN,
+    -- What `--keep` asked for.
+    kept VARCHAR[],
     checksum VARCHAR,
-    -- The file's size and time of change, by which a repeated load knows it. NULL for a pipe.
+    -- By this a repeated load knows it: a file's size and time of change, or a digest of counts. NULL for a pipe.
     stamp VARCHAR
 );

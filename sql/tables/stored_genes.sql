@@ -9,5 +9,7 @@ CREATE TABLE _rna.genes (
     stop INTEGER,
     strand VARCHAR,
     length BIGINT,
-    attributes VARCHAR
+    attributes VARCHAR,
+    -- False for a gene of the annotation that an imported matrix lacks: its count is unknown, not 0.
+    is_counted BOOLEAN NOT NULL DEFAULT TRUE
 );

@@ -1,5 +1,5 @@
 -- What became of each sample's fragments. Each of the three columns adds up to the sample's total.
--- Reads: read_libraries, stored_statuses
+-- Reads: needs_reads, read_libraries, stored_statuses
 CREATE OR REPLACE VIEW assignment_summary AS
 SELECT
     l.sample_id,
@@ -9,7 +9,9 @@ SELECT
     sum(s.records)::BIGINT AS records
 FROM _rna.statuses AS s
 INNER JOIN _rna.read_libraries AS l ON s.library_key = l.library_key
-GROUP BY l.sample_id, s.status;
+GROUP BY l.sample_id, s.status
+UNION ALL BY NAME
+SELECT sample_id FROM _rna.needs_reads;
 
 COMMENT ON VIEW assignment_summary IS 'One row per sample and status that occurs: what became of its fragments.';
 COMMENT ON COLUMN assignment_summary.sample_id IS 'The sample''s name.';

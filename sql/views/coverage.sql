@@ -1,7 +1,7 @@
 -- How many of the fragments in `counts` cover each base of a gene. Mates that overlap count once; deletions, introns
 -- and the gap between mates do not count. Here alone, positions run from the 5' end along the union of the exons.
 -- One row per sample, gene and run of equal depth. The runs tile the gene; a gene without fragments has none.
--- Reads: coverage_runs, read_libraries, stored_genes
+-- Reads: needs_reads, coverage_runs, stored_genes
 CREATE OR REPLACE VIEW coverage AS
 SELECT
     r.sample_id,
@@ -10,7 +10,9 @@ SELECT
     unnest(r.stops) AS stop,
     unnest(r.depths) AS depth
 FROM _rna.coverage_runs AS r
-INNER JOIN _rna.genes AS g ON r.gene_key = g.gene_key;
+INNER JOIN _rna.genes AS g ON r.gene_key = g.gene_key
+UNION ALL BY NAME
+SELECT sample_id FROM _rna.needs_reads;
 
 COMMENT ON VIEW coverage IS 'One row per sample, gene and run of equal depth, for the fragments in counts.';
 COMMENT ON COLUMN coverage.sample_id IS 'The sample''s name.';

@@ -1,12 +1,13 @@
 -- Counts scaled by depth and by length, for looking at: statistical tests need the raw counts.
--- The depth is the sample's assigned fragments, and the length that of the gene's exons together.
+-- The depth is the sample's assigned fragments, and the length that of the gene's exons together, or the imported one.
 -- One row per sample and gene. A sample without any count has NULL.
--- Reads: counts, stored_genes
+-- Reads: counts, effective_lengths, stored_genes
 CREATE OR REPLACE VIEW expression AS
 WITH rates AS (
-    SELECT c.sample_id, c.gene_id, c.count, c.count / nullif(g.length, 0) AS per_base
+    SELECT c.sample_id, c.gene_id, c.count, c.count / coalesce(e.length, nullif(g.length, 0)) AS per_base
     FROM counts AS c
     INNER JOIN _rna.genes AS g ON c.gene_id = g.gene_id
+    LEFT JOIN _rna.effective_lengths AS e ON c.sample_id = e.sample_id AND g.gene_key = e.gene_key
 ),
 
 totals AS (

@@ -3,6 +3,7 @@
 CREATE OR REPLACE VIEW libraries AS
 SELECT
     sample_id,
+    kind,
     path,
     paired,
     strand,
@@ -23,6 +24,7 @@ FROM _rna.libraries;
 
 COMMENT ON VIEW libraries IS 'One row per input file of a sample.';
 COMMENT ON COLUMN libraries.sample_id IS 'The sample''s name.';
+COMMENT ON COLUMN libraries.kind IS 'What the file holds: alignments, counts or exon counts.';
 COMMENT ON COLUMN libraries.path IS 'The file.';
 COMMENT ON COLUMN libraries.paired IS 'Whether any record is flagged as paired.';
 COMMENT ON COLUMN libraries.strand IS 'The strand that it is counted on: none, forward or reverse.';

@@ -1,7 +1,10 @@
--- The libraries that were loaded from alignments. Views that need reads go through it, so that on a study of imported
--- counts they say so, where they would otherwise be quietly empty.
+-- The libraries that were loaded from alignments, numbered within each sample.
 -- Reads: stored_libraries
 CREATE OR REPLACE VIEW _rna.read_libraries AS
-SELECT library_key, sample_id, row_number() OVER (PARTITION BY sample_id ORDER BY library_key) - 1 AS replicate
+SELECT
+    library_key,
+    sample_id,
+    has_alignments,
+    row_number() OVER (PARTITION BY sample_id ORDER BY library_key) - 1 AS replicate
 FROM _rna.libraries
-WHERE records IS NOT NULL;
+WHERE kind = 'alignments';

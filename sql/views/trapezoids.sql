@@ -1,6 +1,6 @@
 -- Fuzzy counts per sample and gene, zeros too: raw, and not widened (see rules/fuzzy_counts.sql).
 -- They bound the true count only if the aligner reported each read's true origin.
--- Reads: read_libraries, stored_genes, stored_trapezoids
+-- Reads: needs_reads, read_libraries, stored_genes, stored_trapezoids
 CREATE OR REPLACE VIEW trapezoids AS
 SELECT
     l.sample_id,
@@ -13,7 +13,9 @@ SELECT
 FROM _rna.read_libraries AS l
 CROSS JOIN _rna.genes AS g
 LEFT JOIN _rna.trapezoids AS t ON l.library_key = t.library_key AND g.gene_key = t.gene_key
-GROUP BY l.sample_id, g.gene_id;
+GROUP BY l.sample_id, g.gene_id
+UNION ALL BY NAME
+SELECT sample_id FROM _rna.needs_reads;
 
 COMMENT ON VIEW trapezoids IS
 'One row per sample and gene, zeros too: the range of counts that its ambiguous reads allow.';

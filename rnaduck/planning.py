@@ -1,0 +1,149 @@
+"""Works out what a `load` has to do, and refuses it before any read is decoded if it would lose or mix data."""
+
+import dataclasses
+from dataclasses import dataclass
+from typing import cast
+
+import pyarrow as pa
+
+from rnaduck import database as db
+from rnaduck.annotation import Annotation, read_annotation
+from rnaduck.chromosomes import examples
+from rnaduck.columns import from_texts
+from rnaduck.errors import RnaduckError
+from rnaduck.importing import GENE_COUNTS, Import, has_gene_counts, read_imports
+from rnaduck.keeping import parse_keep
+from rnaduck.options import LoadOptions
+from rnaduck.parts import stamp_of
+from rnaduck.samples import covariate_changes, stored_sample_ids
+from rnaduck.sheets import Library, Sheet, Strand, read_sheets
+
+STRANDS = ("auto", "none", "forward", "reverse")
+
+
+@dataclass(frozen=True)
+class Plan:
+    is_study: bool
+    has_reads: bool
+    samples: pa.Table
+    annotation: Annotation | None  # if it is new to the study
+    imports: list[Import]
+    to_read: list[list[Library]]  # the libraries of each sample that is new or changed
+    to_recount: list[str]
+    to_describe: list[str]  # stored samples of which the sheet says something new
+    keep: list[str]
+
+
+def read_sheet(options: LoadOptions) -> Sheet:
+    if options.strand not in STRANDS:
+        raise RnaduckError(f"'{options.strand}' is not a strand. Use one of {', '.join(STRANDS)}.")
+    given = options.samples
+    sheet = read_sheets(given if isinstance(given, list | tuple) else [] if given is None else [given], options.files)
+    if options.strand == "auto":
+        return sheet
+    libraries = [dataclasses.replace(library, strand=cast(Strand, options.strand)) for library in sheet.libraries]
+    return dataclasses.replace(sheet, libraries=libraries)
+
+
+def make_plan(connection: db.Connection, options: LoadOptions, threads: int) -> Plan:
+    sheet, keep = read_sheet(options), parse_keep(options.keep)
+    if keep and not options.alignments:
+        raise RnaduckError("--keep adds columns to the alignments, which --no-alignments leaves out. Choose one.")
+    is_study = db.format_version(connection) is not None
+    to_describe = _samples_to_describe(connection, sheet, options.replace) if is_study else []
+    annotation = None if options.annotation is None else read_annotation(options.annotation, threads=threads)
+    imports = read_imports(options, sheet, lambda: _transcript_genes(connection, annotation, is_study))
+    samples = sheet.samples
+    if imports and not samples.num_rows:
+        samples = pa.Table.from_arrays([from_texts(imports[0].matrix.sample_ids)], ["sample_id"])
+    if not (annotation or samples.num_rows):
+        raise RnaduckError("There is nothing to load. Give an annotation, alignment files, a sample sheet or counts.")
+    if annotation and is_study and annotation.checksum == db.get_setting(connection, "annotation"):
+        annotation = None
+
+    stored = _stored_libraries(connection) if is_study else {}
+    imports_genes = any(given.kind == GENE_COUNTS for given in imports)
+    to_read = [] if imports_genes else _samples_to_read(sheet, stored, options, keep)
+    if (imports_genes and stored) or (to_read and is_study and has_gene_counts(connection)):
+        raise RnaduckError(
+            "A study's counts are all imported or all made from alignments, since differences in counting would pass "
+            "for changes in expression. Load into a new file."
+        )
+    known = {library[0].sample_id for library in to_read} | (stored_sample_ids(connection) if is_study else set())
+    known.update(*(given.matrix.sample_ids for given in imports))
+    if unknown := [sample_id for sample_id in samples["sample_id"].to_pylist() if sample_id not in known]:
+        raise RnaduckError(f"There is no file for {examples(unknown)}. Give the sheet a column bam, or give --counts.")
+    to_recount = _samples_to_recount(stored, to_read) if annotation else []
+    return Plan(is_study, bool(stored), samples, annotation, imports, to_read, to_recount, to_describe, keep)
+
+
+def _transcript_genes(connection: db.Connection, annotation: Annotation | None, is_study: bool) -> dict[str, str]:
+    if annotation:
+        genes = annotation.genes["gene_id"].take(annotation.transcripts["gene_key"])
+        pairs = list(zip(annotation.transcripts["transcript_id"].to_pylist(), genes.to_pylist(), strict=True))
+    else:
+        pairs = connection.execute("SELECT transcript_id, gene_id FROM transcripts").fetchall() if is_study else []
+    return {transcript: gene for transcript, gene in pairs if transcript}
+
+
+def _stored_libraries(connection: db.Connection) -> dict[str, list[db.Row]]:
+    stored: dict[str, list[db.Row]] = {}
+    for row in db.rows_of(connection, "FROM _rna.libraries WHERE kind = 'alignments' ORDER BY library_key"):
+        stored.setdefault(row["sample_id"], []).append(row)
+    return stored
+
+
+def _samples_to_read(
+    sheet: Sheet, stored: dict[str, list[db.Row]], options: LoadOptions, keep: list[str]
+) -> list[list[Library]]:
+    given: dict[str, list[Library]] = {}
+    for library in sheet.libraries:
+        given.setdefault(library.sample_id, []).append(library)
+    if options.replace:
+        return list(given.values())
+    for sample_id in filter(stored.__contains__, given):
+        if difference := _difference(given[sample_id], stored[sample_id], options.alignments, keep):
+            raise RnaduckError(
+                f"Sample '{sample_id}' is already in the study, but {difference}. Pass --replace to load it again, "
+                "or give it another name."
+            )
+    return [libraries for sample_id, libraries in given.items() if sample_id not in stored]
+
+
+def _difference(given: list[Library], stored: list[db.Row], with_alignments: bool, keep: list[str]) -> str | None:
+    by_path = {row["path"]: row for row in stored}
+    if by_path.keys() != {str(library.path) for library in given}:
+        return f"from {examples(list(by_path))}"
+    for library in given:
+        row = by_path[str(library.path)]
+        if row["stamp"] is None or row["stamp"] != stamp_of(library.path):
+            return f"{library.path} may have changed since"
+        if library.strand not in ("auto", row["strand"]):
+            return f"with the strand '{row['strand']}'"
+        if with_alignments and not row["has_alignments"]:
+            return "without its alignments"
+        if lacking := [field for field in keep if field not in row["kept"]]:
+            return f"without {examples(lacking)}"
+    return None
+
+
+def _samples_to_recount(stored: dict[str, list[db.Row]], to_read: list[list[Library]]) -> list[str]:
+    read_anyway = {libraries[0].sample_id for libraries in to_read}
+    samples = [sample_id for sample_id in stored if sample_id not in read_anyway]
+    if lacking := [sample_id for sample_id in samples if not stored[sample_id][0]["has_alignments"]]:
+        raise RnaduckError(
+            f"The annotation is not the study's, and {examples(lacking)} cannot be counted again, having been loaded "
+            "with --no-alignments. Give their files too, with --replace."
+        )
+    return samples
+
+
+def _samples_to_describe(connection: db.Connection, sheet: Sheet, replace: bool) -> list[str]:
+    changes = covariate_changes(connection, sheet.samples)
+    for sample_id, column, old, new in changes:
+        if old is not None and not replace:
+            raise RnaduckError(
+                f"Sample '{sample_id}' has {column} '{old}' in the study, but '{new}' in the sheet. "
+                "Pass --replace to change it."
+            )
+    return sorted({sample_id for sample_id, *_ in changes})

@@ -1,0 +1,58 @@
+"""Builds a sample's part again from its stored alignments, for a new annotation."""
+
+import contextlib
+from collections.abc import Iterator
+
+import numpy as np
+import pyarrow as pa
+
+from rnaduck.columns import from_numpy, to_numpy
+from rnaduck.database import Connection, rows_of
+from rnaduck.library import Classified, Reading, match_to_annotation
+from rnaduck.parts import Part, settle_part
+from rnaduck.reads.pages import PageSpool
+from rnaduck.reads.rows import UNMAPPED
+from rnaduck.reads.scan import Scan
+from rnaduck.reads.stored import class_columns
+
+
+def rebuild_part(cursor: Connection, sample_id: str, reading: Reading) -> Part:
+    """A cursor, which is closed here, sees the study as it was before the transaction that will merge the part."""
+    part = Part(sample_id)
+    libraries = "FROM _rna.libraries WHERE kind = 'alignments' AND sample_id = ? ORDER BY library_key"
+    with contextlib.closing(cursor):
+        for facts in rows_of(cursor, libraries, [sample_id]):
+            key, _ = facts.pop("library_key"), facts.pop("sample_id")
+            old_contigs, old_classes = _table(cursor, "contigs", key), _table(cursor, "placement_classes", key)
+            names, lengths = old_contigs["name"].to_pylist(), old_contigs["length"].to_pylist()
+            contigs, segments = match_to_annotation(facts["path"], names, lengths, reading)
+            part.spools.append(PageSpool())
+            scan = Scan(segments, reading.settings, reading.cores, part.spools[-1])
+            scan.run_stored(_pages(cursor, key), class_columns(old_classes))
+            tables = {"contigs": contigs, **scan.tables()}
+            tables["placement_classes"] = _with_unmapped(tables["placement_classes"], old_classes)
+            part.libraries.append(Classified(facts, tables, segments))
+    settle_part(part, reading)
+    return part
+
+
+def _table(cursor: Connection, name: str, key: int, condition: str = "true") -> pa.Table:
+    """Rows come back in the order in which they were inserted."""
+    query = f"SELECT * EXCLUDE (library_key) FROM _rna.{name} WHERE library_key = {key} AND {condition}"
+    return cursor.sql(query).to_arrow_table().combine_chunks()
+
+
+def _pages(cursor: Connection, key: int) -> Iterator[tuple[pa.RecordBatch, pa.RecordBatch]]:
+    for page in _table(cursor, "pages", key).to_pylist():
+        shapes = f"BETWEEN {page['first_shape']} AND {page['last_shape']}"
+        yield (
+            _table(cursor, "placements", key, f"shape1 {shapes}").to_batches()[0],
+            _table(cursor, "shapes", key, f"shape_id {shapes}").to_batches()[0],
+        )
+
+
+def _with_unmapped(classes: pa.Table, old_classes: pa.Table) -> pa.Table:
+    """Unmapped placements are not stored, but their classes are, and no annotation changes them."""
+    unmapped = old_classes.filter(from_numpy(to_numpy(old_classes["flag1"]) & UNMAPPED != 0))
+    unmapped = unmapped.set_column(0, "class_id", from_numpy(np.arange(len(unmapped)) + len(classes)))
+    return pa.concat_tables([classes, unmapped], promote_options="permissive")

@@ -11,5 +11,5 @@ class RnaduckWarning(UserWarning):
     """Something in the input that rnaduck worked around, and that the user should know."""
 
 
-def warn(message: str) -> None:
-    warnings.warn(message, RnaduckWarning, stacklevel=2)
+def warn(message: str, category: type[RnaduckWarning] = RnaduckWarning) -> None:
+    warnings.warn(message, category, stacklevel=2)

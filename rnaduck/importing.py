@@ -14,12 +14,12 @@ from numpy.typing import NDArray
 from rnaduck import database as db
 from rnaduck.catalog import script
 from rnaduck.chromosomes import examples
-from rnaduck.columns import batch_of, from_numpy, from_texts, to_numpy
 from rnaduck.errors import RnaduckError, warn
 from rnaduck.options import LoadOptions
 from rnaduck.sheets import Sheet
 from rnaduck.tables.count_files import is_count_file, read_count_files
 from rnaduck.tables.matrix import CountMatrix, read_exon_matrix, read_matrix, with_lengths
+from rnaduck.udfs.columns import batch_of, from_numpy, from_texts, to_numpy
 
 GENE_COUNTS, EXON_COUNTS = "counts", "exon counts"  # kinds of library
 

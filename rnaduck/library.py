@@ -10,7 +10,6 @@ import numpy as np
 import pyarrow as pa
 
 from rnaduck.chromosomes import check_any_match, examples, match_contigs
-from rnaduck.columns import from_numpy, from_texts
 from rnaduck.database import Connection, insert, insert_row, open_scratch, rows_of
 from rnaduck.reads.bgzf import BlockReader
 from rnaduck.reads.exon_index import ExonIndex, Segments
@@ -19,6 +18,7 @@ from rnaduck.reads.pages import PageSpool
 from rnaduck.reads.scan import Scan, ScanSettings
 from rnaduck.reads.source import open_alignments
 from rnaduck.reads.stages import Cores
+from rnaduck.udfs.columns import from_numpy, from_texts
 
 _STRAND_WORDS = {"none": "unstranded", "forward": "forward-stranded", "reverse": "reverse-stranded"}
 # A declared strand is doubted on less evidence than it takes to infer one, since doubting it changes no count.

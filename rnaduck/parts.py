@@ -9,7 +9,6 @@ import numpy as np
 import pyarrow as pa
 
 from rnaduck.catalog import script
-from rnaduck.columns import batch_of, table_from_numpy, to_numpy
 from rnaduck.database import Connection, insert, insert_row, value_of
 from rnaduck.keeping import make_room
 from rnaduck.library import Classified, Reading, classify, rules_for
@@ -18,6 +17,7 @@ from rnaduck.reads.coverage import UNASSIGNED, Assigned, tally_coverage
 from rnaduck.reads.pages import PageSpool
 from rnaduck.reads.rows import ABSENT
 from rnaduck.sheets import Library
+from rnaduck.udfs.columns import batch_of, table_from_numpy, to_numpy
 
 _BY_LIBRARY = (
     *("pages", "placements", "shapes", "contigs", "placement_classes", "touches", "read_classes"),

@@ -9,7 +9,6 @@ import pyarrow as pa
 from rnaduck import database as db
 from rnaduck.annotation import Annotation, read_annotation
 from rnaduck.chromosomes import examples
-from rnaduck.columns import from_texts
 from rnaduck.errors import RnaduckError
 from rnaduck.importing import GENE_COUNTS, Import, has_gene_counts, read_imports
 from rnaduck.keeping import parse_keep
@@ -17,6 +16,7 @@ from rnaduck.options import LoadOptions
 from rnaduck.parts import stamp_of
 from rnaduck.samples import covariate_changes, stored_sample_ids
 from rnaduck.sheets import Library, Sheet, Strand, read_sheets
+from rnaduck.udfs.columns import from_texts
 
 STRANDS = ("auto", "none", "forward", "reverse")
 
@@ -38,6 +38,8 @@ def read_sheet(options: LoadOptions) -> Sheet:
     if options.strand not in STRANDS:
         raise RnaduckError(f"'{options.strand}' is not a strand. Use one of {', '.join(STRANDS)}.")
     given = options.samples
+    if isinstance(given, Sheet):
+        return given
     sheet = read_sheets(given if isinstance(given, list | tuple) else [] if given is None else [given], options.files)
     if options.strand == "auto":
         return sheet

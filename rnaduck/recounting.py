@@ -6,7 +6,6 @@ from collections.abc import Iterator
 import numpy as np
 import pyarrow as pa
 
-from rnaduck.columns import from_numpy, to_numpy
 from rnaduck.database import Connection, rows_of
 from rnaduck.library import Classified, Reading, match_to_annotation
 from rnaduck.parts import Part, settle_part
@@ -14,6 +13,7 @@ from rnaduck.reads.pages import PageSpool
 from rnaduck.reads.rows import UNMAPPED
 from rnaduck.reads.scan import Scan
 from rnaduck.reads.stored import class_columns
+from rnaduck.udfs.columns import from_numpy, to_numpy
 
 
 def rebuild_part(cursor: Connection, sample_id: str, reading: Reading) -> Part:

@@ -1,7 +1,11 @@
 """The tables of results that `run` stores, and that must never outlive what they were computed from."""
 
 from rnaduck.database import Connection, quote_name
-from rnaduck.errors import warn
+from rnaduck.errors import RnaduckWarning, warn
+
+
+class OutdatedResults(RnaduckWarning):
+    """Stored results were dropped."""
 
 
 def drop_results(connection: Connection, reason: str) -> None:
@@ -9,4 +13,5 @@ def drop_results(connection: Connection, reason: str) -> None:
     for name in names:
         connection.execute(f"DROP TABLE IF EXISTS {quote_name(name)}")
     if names:
-        warn(f"Dropped {', '.join(sorted(names))}, which {reason} outdates. `rnaduck run` makes the results again.")
+        dropped = ", ".join(sorted(names))
+        warn(f"Dropped {dropped}, which {reason} outdates. `rnaduck run` makes the results again.", OutdatedResults)

@@ -11,10 +11,10 @@ from typing import Literal
 import pyarrow as pa
 
 from rnaduck.errors import RnaduckError, warn
-from rnaduck.tables.arrays import from_texts
 from rnaduck.tables.covariates import typed_column
 from rnaduck.tables.grid import Grid, Source, read_grid
 from rnaduck.tables.names import key, listing, sample_name
+from rnaduck.udfs.columns import from_texts
 
 Strand = Literal["auto", "none", "forward", "reverse"]
 

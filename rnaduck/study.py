@@ -1,5 +1,6 @@
 """The database object."""
 
+import contextlib
 import os
 from collections.abc import Sequence
 from pathlib import Path
@@ -10,7 +11,7 @@ import duckdb
 
 from rnaduck.database import IN_MEMORY, open_database
 from rnaduck.errors import RnaduckError
-from rnaduck.functions import register
+from rnaduck.functions import cancel, register
 from rnaduck.options import LoadOptions, PathLike
 
 
@@ -85,8 +86,8 @@ class Study:
     def sql(self, query: str, /, *, params: object = None, **frames: Any) -> duckdb.DuckDBPyRelation:
         """DuckDB's relation for a query, or None for a statement without rows.
 
-        `params` fills the query's `?` or `$name`. Other keywords are Polars, pandas or Arrow frames, which the query can
-        use as relations of those names. A relation is lazy, so a query with frames is run at once, while they are there.
+        `params` fills the query's `?` or `$name`. Other keywords are Polars, pandas or Arrow frames, which the query
+        can use as relations of those names. A relation is lazy, but one with frames runs at once, while they are there.
 
         >>> db.sql("FROM de('treated', 'control') WHERE padj < ?", params=[0.05]).pl()
         """
@@ -100,6 +101,8 @@ class Study:
                 self.connection.unregister(name)
 
     def close(self) -> None:
+        with contextlib.suppress(duckdb.ConnectionException):  # It is closed already.
+            cancel(self.connection)
         self.connection.close()
 
     def __enter__(self) -> Self:

@@ -1,9 +1,8 @@
-"""Grouping and lookups on columns of codes, and their way into Arrow without pandas, which `pa.array` imports."""
+"""Grouping and lookups on columns of codes."""
 
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 from numpy.typing import NDArray
 
 from rnaduck.annotation.strings import Codes, Longs
@@ -42,8 +41,3 @@ def coalesce(*columns: Codes) -> Codes:
     for column in columns[1:]:
         values = np.where(values != 0, values, column)
     return values
-
-
-def to_arrow(numbers: NDArray[Any]) -> pa.Array:
-    buffer = pa.py_buffer(np.ascontiguousarray(numbers))
-    return pa.Array.from_buffers(pa.from_numpy_dtype(numbers.dtype), len(numbers), [None, buffer])

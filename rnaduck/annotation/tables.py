@@ -4,13 +4,14 @@ import numpy as np
 import pyarrow as pa
 
 from rnaduck.annotation import vocabulary
-from rnaduck.annotation.arrays import coalesce, indices, number_groups, to_arrow
+from rnaduck.annotation.arrays import coalesce, indices, number_groups
 from rnaduck.annotation.extents import measure
 from rnaduck.annotation.features import STRANDS, Features
 from rnaduck.annotation.hierarchy import Hierarchy
 from rnaduck.annotation.rows import Request
 from rnaduck.annotation.strings import Codes, StringPool
 from rnaduck.errors import RnaduckError
+from rnaduck.udfs.columns import from_numpy
 
 
 def make_tables(hierarchy: Hierarchy, features: Features, request: Request) -> tuple[pa.Table, pa.Table, pa.Table]:
@@ -19,20 +20,20 @@ def make_tables(hierarchy: Hierarchy, features: Features, request: Request) -> t
     chrom_key, first_on_chrom = number_groups(features.chrom)
     place = 3 * chrom_key + features.strand
 
-    genes = {"gene_key": to_arrow(gene_key[first]), "gene_id": strings.array(features.gene_id[first])}
+    genes = {"gene_key": from_numpy(gene_key[first]), "gene_id": strings.array(features.gene_id[first])}
     transcripts: dict[str, pa.Array] = {}
-    exons = {"gene_key": to_arrow(gene_key)}
+    exons = {"gene_key": from_numpy(gene_key)}
     if request.details:
         genes |= _describe_genes(hierarchy, features, gene_key, first, place)
         transcript_key, transcripts = _transcripts(hierarchy, features, gene_key, place)
-        exons["transcript_key"] = to_arrow(transcript_key)
+        exons["transcript_key"] = from_numpy(transcript_key)
     else:
-        genes["length"] = to_arrow(measure(features, gene_key, place).length)
+        genes["length"] = from_numpy(measure(features, gene_key, place).length)
     exons |= {
-        "chrom": pa.DictionaryArray.from_arrays(to_arrow(chrom_key), strings.array(features.chrom[first_on_chrom])),
-        "start": to_arrow(features.start),
-        "stop": to_arrow(features.stop),
-        "strand": pa.DictionaryArray.from_arrays(to_arrow(features.strand), strings.array(_strand_codes(strings))),
+        "chrom": pa.DictionaryArray.from_arrays(from_numpy(chrom_key), strings.array(features.chrom[first_on_chrom])),
+        "start": from_numpy(features.start),
+        "stop": from_numpy(features.stop),
+        "strand": pa.DictionaryArray.from_arrays(from_numpy(features.strand), strings.array(_strand_codes(strings))),
     }
     if request.details:
         exons["exon_id"] = strings.array(rows.value(features.row, "exon_id", "ID"))
@@ -91,8 +92,8 @@ def _transcripts(
     direct = np.where((parents >= 0) & hierarchy.is_gene[parents] & (own < 0), 0, links[first])
     ids = coalesce(described("transcript_id", own_key="transcript_id"), direct, features.gene_id[first])
     return key, {
-        "transcript_key": to_arrow(key[first]),
-        "gene_key": to_arrow(gene_key[first]),
+        "transcript_key": from_numpy(key[first]),
+        "gene_key": from_numpy(gene_key[first]),
         "transcript_id": strings.array(ids),
         "transcript_name": strings.array(described(*vocabulary.TRANSCRIPT_NAMES, own_key=vocabulary.OWN_NAME)),
         "biotype": strings.array(described(*vocabulary.TRANSCRIPT_BIOTYPES, own_key=vocabulary.OWN_BIOTYPE)),
@@ -105,10 +106,10 @@ def _extents(strings: StringPool, features: Features, group: Codes, place: Codes
     extents = measure(features, group, place)
     return {
         "chrom": strings.array(extents.chrom),
-        "start": to_arrow(extents.start),
-        "stop": to_arrow(extents.stop),
+        "start": from_numpy(extents.start),
+        "stop": from_numpy(extents.stop),
         "strand": strings.array(_strand_codes(strings)[extents.strand]),
-        "length": to_arrow(extents.length),
+        "length": from_numpy(extents.length),
     }
 
 

@@ -5,11 +5,11 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from rnaduck.columns import from_numpy, table_from_numpy
 from rnaduck.reads import rows as r
 from rnaduck.reads.exon_index import STRAND_BITS
 from rnaduck.reads.interner import Interner
 from rnaduck.reads.rows import Ints
+from rnaduck.udfs.columns import from_numpy, table_from_numpy
 from rnaduck.udfs.jit import helper
 from rnaduck.udfs.memory import mix
 

@@ -6,12 +6,12 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from rnaduck.columns import from_numpy, list_from_numpy
 from rnaduck.reads import rows as r
 from rnaduck.reads.blocks import POSITION, append_blocks, earlier_block
 from rnaduck.reads.exon_index import STRAND_BITS, ExonIndex, Segments, on_line, segment_at
 from rnaduck.reads.pages import Page, PageSpool, unpack_mate
 from rnaduck.reads.rows import Ints, Longs
+from rnaduck.udfs.columns import from_numpy, list_from_numpy
 from rnaduck.udfs.jit import kernel_in_place
 from rnaduck.udfs.memory import Bytes, store_32
 

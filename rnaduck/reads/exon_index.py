@@ -10,9 +10,9 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from rnaduck.columns import dictionary_codes, ragged_indices, to_numpy
 from rnaduck.errors import RnaduckError
 from rnaduck.reads.rows import Ints, Longs
+from rnaduck.udfs.columns import dictionary_codes, ragged_indices, to_numpy
 from rnaduck.udfs.jit import helper
 
 STRANDS = "+-."

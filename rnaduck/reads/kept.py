@@ -6,9 +6,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from rnaduck.columns import from_numpy, from_texts
 from rnaduck.reads.decode import BASE_COUNT, NAME_LENGTH, OPERATION_COUNT, READ_NAME, tag_end
 from rnaduck.reads.rows import Longs
+from rnaduck.udfs.columns import from_numpy, from_texts
 from rnaduck.udfs.jit import kernel_in_place
 from rnaduck.udfs.memory import Bytes, load_u16, load_u32
 

@@ -3,11 +3,11 @@
 import numpy as np
 import pyarrow as pa
 
-from rnaduck.columns import from_numpy
 from rnaduck.reads import rows as r
 from rnaduck.reads.blocks import total_length
 from rnaduck.reads.interner import Descriptions, Interner
 from rnaduck.reads.rows import Ints, Longs, Rows, Scratch
+from rnaduck.udfs.columns import from_numpy
 from rnaduck.udfs.jit import helper, kernel_in_place
 from rnaduck.udfs.memory import Bytes, load_i32, load_u8, load_u16, mix
 

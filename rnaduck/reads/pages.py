@@ -10,12 +10,12 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from rnaduck.columns import batch_of, from_numpy, list_from_numpy, ragged_indices, table_from_numpy, to_numpy
 from rnaduck.reads import rows as r
 from rnaduck.reads.batch_file import BatchFile
 from rnaduck.reads.interner import Descriptions, Interner
 from rnaduck.reads.kept import KeptFields
 from rnaduck.reads.rows import Ints, Longs, Rows, Scratch
+from rnaduck.udfs.columns import batch_of, from_numpy, list_from_numpy, ragged_indices, table_from_numpy, to_numpy
 from rnaduck.udfs.jit import helper, kernel_in_place
 from rnaduck.udfs.memory import Bytes, copy_bytes, load_i32, load_u8, load_u32, mix, store_32
 

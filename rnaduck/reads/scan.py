@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 import pyarrow as pa
 
-from rnaduck.columns import from_numpy
 from rnaduck.reads.bgzf import BlockReader, Blocks
 from rnaduck.reads.classes import Geometry, class_tables
 from rnaduck.reads.decode import Framer, decode, inflate_batch
@@ -21,6 +20,7 @@ from rnaduck.reads.rows import Ints, Rows, Scratch
 from rnaduck.reads.spill import Spill
 from rnaduck.reads.stages import Batch, Cores, Turn, run_stages
 from rnaduck.reads.stored import Stretch, stretches, unpack
+from rnaduck.udfs.columns import from_numpy
 
 # Beyond this many, threads on one file mostly wait for the stages that take turns.
 THREADS_PER_FILE = 8

@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from rnaduck.columns import to_numpy
 from rnaduck.reads import rows as r
 from rnaduck.reads.pages import Page, open_page, unpack_mate
 from rnaduck.reads.rows import Ints, Longs, Rows, Scratch
+from rnaduck.udfs.columns import to_numpy
 from rnaduck.udfs.jit import kernel_in_place
 from rnaduck.udfs.memory import Bytes, load_i32, store_32
 

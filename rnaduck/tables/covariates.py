@@ -6,8 +6,8 @@ from collections.abc import Sequence
 import pyarrow as pa
 
 from rnaduck.errors import warn
-from rnaduck.tables.arrays import from_texts
 from rnaduck.tables.numbers import THOUSANDS_MARK, number_pattern, separators_pattern
+from rnaduck.udfs.columns import from_texts
 
 _MISSING = {"na", "n/a", "nan", "null", "-", ".", "#n/a", "#div/0!", "#value!", "#ref!", "#num!"}
 # 007, a barcode too long for a double, or the well 1E5: programs give an exponent its sign.

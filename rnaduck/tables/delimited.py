@@ -12,7 +12,7 @@ import pyarrow.csv
 from numpy.typing import NDArray
 
 from rnaduck.errors import RnaduckError
-from rnaduck.tables.arrays import from_numpy
+from rnaduck.udfs.columns import from_numpy
 
 HEAD_ROWS = 100
 _HEAD_BYTES = 8 << 20

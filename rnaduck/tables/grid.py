@@ -16,8 +16,8 @@ from numpy.typing import NDArray
 
 from rnaduck.errors import RnaduckError, warn
 from rnaduck.tables import delimited
-from rnaduck.tables.arrays import from_numpy
 from rnaduck.tables.names import key
+from rnaduck.udfs.columns import from_numpy
 
 # A path, or a Polars, pandas or Arrow frame; those libraries are not imported to name their types.
 Source: TypeAlias = str | os.PathLike[str] | Any

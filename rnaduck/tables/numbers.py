@@ -8,8 +8,8 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from rnaduck.errors import RnaduckError
-from rnaduck.tables.arrays import to_numpy
 from rnaduck.tables.grid import Grid
+from rnaduck.udfs.columns import to_numpy
 
 # A whole table keeps to one convention: 1,234.5 or 1.234,5.
 THOUSANDS_MARK = {".": ",", ",": "."}

@@ -1,0 +1,1 @@
+"""rnaduck beside its peers. `python -m benchmarks --help` says how to run them."""

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .covariates import as_level
 from .design import TOLERANCE, Design
@@ -19,6 +20,31 @@ class Comparison:
     design: Design
     contrasts: Floats  # coefficients by contrasts; several only with `reduced`
     group_sizes: Floats | None  # samples at each level of the variable, if the design has it as groups
+    by_reduction: bool = False  # asked with `reduced`
+
+    def reduced_matrix(self) -> Floats:
+        """A model matrix of full rank for the null hypothesis. It has no columns if everything is tested."""
+        tested = self.contrasts.any(axis=1)
+        if np.count_nonzero(tested) == self.contrasts.shape[1]:
+            return self.design.matrix[:, ~tested]
+        return np.asarray(self.design.matrix @ np.linalg.svd(self.contrasts)[0][:, self.contrasts.shape[1] :])
+
+    def groups(self, method: str) -> tuple[NDArray[np.intp], int, int]:
+        """For a method that takes nothing but groups: each sample's group, then the target's and the reference's."""
+        rows, groups = np.unique(self.design.matrix, axis=0, return_inverse=True)
+        terms = self.design.formula.terms
+        if len(terms) != 1 or len(terms[0]) != 1 or len(rows) != rows.shape[1]:
+            raise InputError(
+                f"The method '{method}' compares groups and cannot fit the design '{self.design.formula.text}'. "
+                "Use a design of the variable alone, or a method such as 'deseq2', 'edger_ql' or 'voom'."
+            )
+        weights = np.round(np.linalg.solve(rows.T, self.contrasts), 9)
+        if weights.shape[1] > 1 or sorted(weights[weights != 0]) != [-1, 1]:
+            raise InputError(
+                f"The method '{method}' compares two groups. Name a target and a reference, "
+                "or use a method such as 'deseq2', 'edger_ql' or 'voom'."
+            )
+        return groups.ravel(), int(weights.argmax()), int(weights.argmin())
 
 
 def choose_formula(
@@ -50,6 +76,7 @@ def plan_comparison(
     within: Mapping[str, Value] | None = None,
     contrast: Mapping[str, float] | None = None,
     reduced: str | None = None,
+    replicates: bool = True,
 ) -> Comparison:
     """Check the arguments that every test shares, which needs no counts."""
     by_levels = target is not None or reference is not None
@@ -64,7 +91,8 @@ def plan_comparison(
     name = variable or settings.get("variable", USUAL_VARIABLE)
     column = find_column(name, list(sheet)) if by_levels or variable else name
     fitted = Design(formula, sheet, column if by_levels else None, warn)
-    fitted.require_replicates()
+    if replicates:
+        fitted.require_replicates()
     if contrast is not None:
         contrasts = _named_contrast(fitted, contrast)
     elif reduced is not None:
@@ -77,7 +105,7 @@ def plan_comparison(
         for used, covariate in fitted.covariates.items()
         if used.column.lower() == column.lower() and covariate.levels
     ]
-    return Comparison(fitted, contrasts, groups[0] if groups else None)
+    return Comparison(fitted, contrasts, groups[0] if groups else None, reduced is not None)
 
 
 def _difference(

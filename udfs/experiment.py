@@ -29,6 +29,8 @@ class Experiment:
     sheet: Sheet
     settings: Mapping[str, str]  # the study's stored defaults
     warn: Callable[[str], None]
+    log_offsets: Floats | None = None  # genes by samples, finite
+    exon_ids: list[str] | None = None  # if the rows are exons; `gene_ids` then has each one's gene
 
     def require_counts(self) -> None:
         if not self.gene_ids:

@@ -1,13 +1,47 @@
 """Scaling between samples. Counts are genes by samples, and no sample is empty."""
 
+import functools
 import math
 from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 
 from .errors import InputError
 from .experiment import Floats, Mask
 from .threads import parallel_map
+
+
+@dataclass(frozen=True)
+class Scaled:
+    """Counts with their normalisation. A count's mean is proportional to its size factor times exp(log offset)."""
+
+    counts: Floats  # genes by samples, in either memory order; may be fractional
+    size_factors: Floats
+    log_offsets: Floats | None = None  # genes by samples, without depth; each gene's have a mean of 0
+
+    def log_factors(self, genes: slice = slice(None)) -> Floats:
+        """The logs of what counts are divided by, as DESeq2 has them: one row for all genes, or one for each."""
+        logs = np.log(self.size_factors)[None, :]
+        return logs if self.log_offsets is None else self.log_offsets[genes] + (logs - logs.mean())
+
+    @functools.cached_property
+    def library_sizes(self) -> Floats:
+        """edgeR's effective library sizes, without the offsets."""
+        return np.asarray(centred(self.size_factors) * np.exp(np.log(self.counts.sum(axis=0)).mean()))
+
+    def log_libraries(self, genes: slice = slice(None)) -> Floats:
+        """The offsets of a fit as edgeR has them: one row for all genes, or one for each."""
+        logs = np.log(self.library_sizes)[None, :]
+        return logs if self.log_offsets is None else self.log_offsets[genes] + logs
+
+
+def scale(counts: Floats, log_offsets: Floats | None, estimate: Callable[[Floats], Floats]) -> Scaled:
+    """Size factors are estimated from the counts with the offsets taken out (Soneson, Love and Robinson 2015)."""
+    if log_offsets is None:
+        return Scaled(counts, estimate(counts))
+    log_offsets = log_offsets - log_offsets.mean(axis=1, keepdims=True)
+    return Scaled(counts, estimate(counts * np.exp(-log_offsets)), log_offsets)
 
 
 def centred(values: Floats) -> Floats:

@@ -2,29 +2,31 @@
 
 import numpy as np
 
-from .comparison import Comparison
 from .errors import InputError
 from .experiment import Floats
 from .linear_model import LinearModel
 from .lowess import lowess
+from .method import Request, Tests
 from .moderation import f_test, moderate_variances, t_test
+from .normalization import Scaled
 from .threads import gene_blocks, parallel_map
 
 
-def voom_test(counts: Floats, size_factors: Floats, comparison: Comparison, min_log2fc: float) -> dict[str, Floats]:
+def voom_test(scaled: Scaled, request: Request) -> Tests:
     """The moderated t for one contrast, or F for several. `counts` has at least two genes, none all zero."""
+    counts, comparison, min_log2fc = scaled.counts, request.comparison, request.min_log2fc
     model = LinearModel(comparison.design.matrix, comparison.contrasts)
-    library_sizes = size_factors * np.exp(np.log(counts.sum(axis=0)).mean())
+    library_sizes = scaled.library_sizes
     variances, effects, unscaled_errors = _weighted_fits(counts, library_sizes, model)
     moderated = moderate_variances(variances, model.residual_df)
     errors = unscaled_errors * np.sqrt(moderated.variances)[:, None]
     df = model.residual_df + moderated.prior_df
     if effects.shape[1] > 1:
         stat, pvalue = f_test(effects / errors, model.contrast_correlations(), df)
-        return {"stat": stat, "pvalue": pvalue}
+        return Tests({"stat": stat, "pvalue": pvalue})
     # The prior cannot know more than all genes together.
     stat, pvalue = t_test(effects[:, 0], errors[:, 0], min(df, model.residual_df * len(counts)), min_log2fc)
-    return {"log2fc": effects[:, 0], "log2fc_se": errors[:, 0], "stat": stat, "pvalue": pvalue}
+    return Tests({"log2fc": effects[:, 0], "log2fc_se": errors[:, 0], "stat": stat, "pvalue": pvalue})
 
 
 def _weighted_fits(counts: Floats, library_sizes: Floats, model: LinearModel) -> list[Floats]:

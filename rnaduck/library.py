@@ -12,6 +12,7 @@ import pyarrow as pa
 from rnaduck.chromosomes import check_any_match, examples, match_contigs
 from rnaduck.database import Connection, insert, insert_row, open_scratch, rows_of
 from rnaduck.reads.bgzf import BlockReader
+from rnaduck.reads.exon_bins import ExonBins
 from rnaduck.reads.exon_index import ExonIndex, Segments
 from rnaduck.reads.header import read_header
 from rnaduck.reads.pages import PageSpool
@@ -39,6 +40,7 @@ class Reading:
     fasta: Path | None = None
     needs_bases: bool = False
     on_progress: Callable[[int], object] = lambda _: None
+    bins: ExonBins | None = None  # for the tallies
 
 
 @dataclass

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import duckdb
+import pyarrow as pa
 
 from rnaduck import database as db
 from rnaduck.annotation import Annotation
@@ -21,6 +22,7 @@ from rnaduck.options import LoadOptions, PathLike
 from rnaduck.parts import Part, build_part, merge_part, remove_reads
 from rnaduck.planning import Plan, make_plan
 from rnaduck.progress import progress_bar
+from rnaduck.reads.exon_bins import ExonBins, bin_exons, bin_table
 from rnaduck.reads.exon_index import ExonIndex, index_exons
 from rnaduck.reads.kept import SEQUENCES
 from rnaduck.reads.scan import ScanSettings
@@ -40,20 +42,18 @@ def load(connection: db.Connection, options: LoadOptions, scan: ScanSettings | N
         _loading_settings(connection, cores.count, options.memory),
         progress_bar("Reading alignments", size, unit="B", show=options.progress and bool(plan.to_read)) as bar,
     ):
-        jobs: list[functools.partial[Part]] = []
-        if plan.to_read or plan.to_recount:
-            index = _exon_index(connection, plan)
-            if not index.chroms:
-                warn("There is no annotation, so the reads are stored but not counted. Load one with --annotation.")
-            scan = dataclasses.replace(scan or ScanSettings(), keep_records=bool(plan.keep))
-            reading = Reading(index, cores, scan, aliases, _path(options.fasta), SEQUENCES in plan.keep, bar.update)
-            jobs += [functools.partial(rebuild_part, connection.cursor(), name, reading) for name in plan.to_recount]
-            jobs += [functools.partial(build_part, job, reading, options.alignments, plan.keep) for job in plan.to_read]
+        index, bins = _exon_geometry(connection, plan)
+        if plan.to_read and not index.chroms:
+            warn("There is no annotation, so the reads are stored but not counted. Load one with --annotation.")
+        scan = dataclasses.replace(scan or ScanSettings(), keep_records=bool(plan.keep))
+        reading = Reading(index, cores, scan, aliases, _path(options.fasta), SEQUENCES in plan.keep, bar.update, bins)
+        jobs = [functools.partial(rebuild_part, connection.cursor(), name, reading) for name in plan.to_recount]
+        jobs += [functools.partial(build_part, job, reading, options.alignments, plan.keep) for job in plan.to_read]
         with in_lanes(operator.call, jobs, cores) as parts:
             # The first sample shares a transaction with the rest, so that a load that fails at once changes nothing.
             # A new annotation must reach all stored samples at once.
             with db.transaction(connection):
-                _prepare(connection, plan, options)
+                _prepare(connection, plan, options, bin_table(bins, index))
                 for part in itertools.islice(parts, len(jobs) if plan.annotation and plan.has_reads else 1):
                     _add_sample(connection, part, plan, options)
             for part in parts:
@@ -65,14 +65,17 @@ def _path(given: PathLike | None) -> Path | None:
     return None if given is None else Path(given)
 
 
-def _exon_index(connection: db.Connection, plan: Plan) -> ExonIndex:
+def _exon_geometry(connection: db.Connection, plan: Plan) -> tuple[ExonIndex, ExonBins]:
     if plan.annotation:
-        return index_exons(plan.annotation.exons, plan.annotation.genes.num_rows)
-    if not plan.is_study:
+        exons, gene_count = plan.annotation.exons, plan.annotation.genes.num_rows
+    elif plan.is_study and plan.to_read:
+        exons = connection.sql("SELECT gene_key, chrom, start, stop, strand FROM _rna.exons").to_arrow_table()
+        gene_count = db.value_of(connection, "SELECT count(*) FROM _rna.genes")
+    else:
         no_exons = "SELECT 0 AS gene_key, '' AS chrom, 0 AS start, 0 AS stop, '' AS strand LIMIT 0"
-        return index_exons(connection.sql(no_exons).to_arrow_table(), 0)
-    exons = connection.sql("SELECT gene_key, chrom, start, stop, strand FROM _rna.exons").to_arrow_table()
-    return index_exons(exons, db.value_of(connection, "SELECT count(*) FROM _rna.genes"))
+        exons, gene_count = connection.sql(no_exons).to_arrow_table(), 0
+    index = index_exons(exons, gene_count)
+    return index, bin_exons(exons, index)
 
 
 @contextlib.contextmanager
@@ -95,12 +98,12 @@ def _loading_settings(connection: db.Connection, threads: int, memory: str | Non
             connection.execute(f"SET {name} = ?", [value])
 
 
-def _prepare(connection: db.Connection, plan: Plan, options: LoadOptions) -> None:
+def _prepare(connection: db.Connection, plan: Plan, options: LoadOptions, bins: pa.Table) -> None:
     """All of the plan that needs no pass over reads."""
     if not plan.is_study:
         db.create_study(connection)
     if plan.annotation:
-        _store_annotation(connection, plan.annotation, str(Path(options.annotation or "").absolute()))
+        _store_annotation(connection, plan.annotation, bins, str(Path(options.annotation or "").absolute()))
         drop_results(connection, "the new annotation")
     if plan.to_describe:
         store_samples(connection, plan.samples, plan.to_describe)
@@ -112,11 +115,12 @@ def _prepare(connection: db.Connection, plan: Plan, options: LoadOptions) -> Non
             drop_results(connection, f"loading {given.kind}")
 
 
-def _store_annotation(connection: db.Connection, annotation: Annotation, path: str) -> None:
+def _store_annotation(connection: db.Connection, annotation: Annotation, bins: pa.Table, path: str) -> None:
     imported_genes = counted_genes(connection) if has_gene_counts(connection) else None
-    for name in ("genes", "transcripts", "exons"):
+    tables = {"genes": annotation.genes, "transcripts": annotation.transcripts, "exons": annotation.exons}
+    for name, rows in (tables | {"exon_bins": bins}).items():
         connection.execute(f"DELETE FROM _rna.{name}")
-        db.insert(connection, f"_rna.{name}", getattr(annotation, name))
+        db.insert(connection, f"_rna.{name}", rows)
     if imported_genes is not None:
         carry_over(connection, imported_genes)
     db.set_setting(connection, "annotation", annotation.checksum)

@@ -13,17 +13,18 @@ from rnaduck.database import Connection, insert, insert_row, value_of
 from rnaduck.keeping import make_room
 from rnaduck.library import Classified, Reading, classify, rules_for
 from rnaduck.reads.batch_file import BatchFile
-from rnaduck.reads.coverage import UNASSIGNED, Assigned, tally_coverage
+from rnaduck.reads.coverage import NONE, Assigned, CoverageTally, rounds
+from rnaduck.reads.junctions import tally_junctions
 from rnaduck.reads.pages import PageSpool
 from rnaduck.reads.rows import ABSENT
 from rnaduck.sheets import Library
-from rnaduck.udfs.columns import batch_of, table_from_numpy, to_numpy
+from rnaduck.udfs.columns import table_from_numpy, to_numpy
 
 _BY_LIBRARY = (
     *("pages", "placements", "shapes", "contigs", "placement_classes", "touches", "read_classes"),
-    *("trapezoids", "statuses", "libraries"),
+    *("trapezoids", "statuses", "junction_counts", "libraries"),
 )
-_BY_SAMPLE = ("counts", "coverage_runs")
+_BY_SAMPLE = ("counts", "bin_counts", "coverage_runs")
 
 
 @dataclass
@@ -31,7 +32,7 @@ class Part:
     sample_id: str
     libraries: list[Classified] = field(default_factory=list)
     spools: list[PageSpool] = field(default_factory=list)
-    counts: pa.Table | None = None
+    tables: dict[str, pa.Table] = field(default_factory=dict)  # those of all its libraries together
     coverage: BatchFile = field(default_factory=BatchFile)
 
     def close(self) -> None:
@@ -68,24 +69,42 @@ def build_part(libraries: Sequence[Library], reading: Reading, keep_alignments: 
 
 def settle_part(part: Part, reading: Reading) -> None:
     """Apply the rules to each library's classes, and then tally what they assign."""
-    counts = np.zeros(len(reading.index.gene_is_reversed), np.int64)
-    assigned = []
-    for library, spool in zip(part.libraries, part.spools, strict=True):
-        with rules_for(library, library.facts["declared_strand"], reading) as scratch:
-            scratch.execute("CREATE TABLE assigned AS FROM _rna.assignments()")
-            for name, rule in (("trapezoids", "fuzzy_counts"), ("statuses", "status_totals")):
-                query = f"SELECT * EXCLUDE (library_key) FROM _rna.{rule}('assigned') ORDER BY 1"
-                library.tables[name] = scratch.sql(query).to_arrow_table()
-            winners = scratch.sql(script("steps/assigned_classes")).to_arrow_table()
-        classes = np.full((len(library.tables["placement_classes"]), 3), UNASSIGNED, np.int32)
-        for column, name in enumerate(("gene_key", "contig1", "contig2")):
-            classes[to_numpy(winners["class_id"]), column] = to_numpy(winners[name])
-        np.add.at(counts, to_numpy(winners["gene_key"]), to_numpy(winners["placements"]))
-        assigned.append(Assigned(spool, library.segments, classes))
-    part.counts = table_from_numpy(gene_key=np.flatnonzero(counts), count=counts[counts > 0])
-    with reading.cores.one():
-        for batch in tally_coverage(assigned, reading.index):
-            part.coverage.write(batch_of(batch))
+    assert reading.bins is not None
+    assigned = [_apply_rules(library, reading) for library in part.libraries]
+    counts, bin_counts = np.zeros(reading.index.gene_count + 1, np.int64), np.zeros(len(reading.bins.starts), np.int64)
+    for library, classes in zip(part.libraries, assigned, strict=True):
+        np.add.at(counts, classes.genes, to_numpy(library.tables["placement_classes"]["placements"]))
+    genes = np.flatnonzero(counts[:NONE])
+    for some_genes in rounds(genes, reading.bins):
+        tally = CoverageTally(some_genes, reading.bins, bin_counts)
+        for spool, classes in zip(part.spools, assigned, strict=True):
+            for page in spool.pages():
+                with reading.cores.one():
+                    tally.add(page, classes)
+        with reading.cores.one():
+            for batch in tally.batches():
+                part.coverage.write(batch)
+    for library, spool, classes in zip(part.libraries, part.spools, assigned, strict=True):
+        with reading.cores.one():
+            library.tables["junction_counts"] = tally_junctions(spool, classes.contigs)
+    part.tables = {
+        "counts": table_from_numpy(gene_key=genes, count=counts[genes]),
+        "bin_counts": table_from_numpy(bin_key=np.flatnonzero(bin_counts), count=bin_counts[bin_counts > 0]),
+    }
+
+
+def _apply_rules(library: Classified, reading: Reading) -> Assigned:
+    with rules_for(library, library.facts["declared_strand"], reading) as scratch:
+        scratch.execute("CREATE TABLE assigned AS FROM _rna.assignments()")
+        for name, rule in (("trapezoids", "fuzzy_counts"), ("statuses", "status_totals")):
+            query = f"SELECT * EXCLUDE (library_key) FROM _rna.{rule}('assigned') ORDER BY 1"
+            library.tables[name] = scratch.sql(query).to_arrow_table()
+        tallied = scratch.sql(script("steps/tallied_classes")).to_arrow_table()
+    class_count = len(library.tables["placement_classes"])
+    genes, contigs = np.full(class_count, NONE, np.int32), np.full((class_count, 2), NONE, np.int32)
+    for values, name in ((genes, "gene_key"), (contigs[:, 0], "contig1"), (contigs[:, 1], "contig2")):
+        values[to_numpy(tallied["class_id"])] = to_numpy(tallied[name], missing=NONE)
+    return Assigned(genes, contigs, library.segments.contig_edges)
 
 
 def merge_part(connection: Connection, part: Part) -> None:
@@ -101,7 +120,8 @@ def merge_part(connection: Connection, part: Part) -> None:
             tables["shapes"] = pa.RecordBatchReader.from_batches(schema, batches)
         for name, rows in tables.items():
             insert(connection, f"_rna.{name}", rows, library_key=key)
-    insert(connection, "_rna.counts", part.counts, sample_id=part.sample_id)
+    for name, rows in part.tables.items():
+        insert(connection, f"_rna.{name}", rows, sample_id=part.sample_id)
     if part.coverage:
         insert(connection, "_rna.coverage_runs", part.coverage.read(), sample_id=part.sample_id)
 

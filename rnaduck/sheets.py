@@ -273,7 +273,7 @@ def _covariate(facts: _Facts, name: str) -> pa.Array:
                 "replicates, so make them agree, or give each sample a name of its own."
             )
         chosen.append(distinct[0] if distinct else None)
-    if pa.types.is_string(typed.type):
+    if pa.types.is_large_string(typed.type):
         _warn_of_spellings(name, texts)
     places = {text: str(place) for place, text in enumerate(texts)}
     return typed.take(from_texts([text and places[text] for text in chosen]).cast(pa.int64()))

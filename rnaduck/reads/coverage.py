@@ -1,117 +1,140 @@
-"""Tallies the depth of assigned fragments along each gene's exons. Who is assigned has been settled in SQL."""
+"""Tallies assigned fragments along each gene's exons, by base and by bin. Who is assigned has been settled in SQL."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
 from rnaduck.reads import rows as r
-from rnaduck.reads.blocks import POSITION, append_blocks, earlier_block
-from rnaduck.reads.exon_index import STRAND_BITS, ExonIndex, Segments, on_line, segment_at
-from rnaduck.reads.pages import Page, PageSpool, unpack_mate
+from rnaduck.reads.blocks import append_blocks, earlier_block
+from rnaduck.reads.exon_bins import ExonBins
+from rnaduck.reads.exon_index import on_line
+from rnaduck.reads.pages import Page, unpack_mate
 from rnaduck.reads.rows import Ints, Longs
-from rnaduck.udfs.columns import from_numpy, list_from_numpy
-from rnaduck.udfs.jit import kernel_in_place
+from rnaduck.udfs.columns import batch_of, from_numpy, list_from_numpy
+from rnaduck.udfs.jit import helper, kernel_in_place
 from rnaduck.udfs.memory import Bytes, store_32
 
-UNASSIGNED = -1
-# Genes are tallied in as many passes as it takes to keep the counters below this number.
-_BASES_PER_PASS = 100_000_000
+NONE = -1
+# Genes are tallied in as many rounds as it takes to keep the counters below this number.
+BASES_PER_ROUND = 100_000_000
 # A stored row holds this many runs: a row for each would be slow to insert, and one for a whole gene slow to search.
 _RUNS_PER_ROW = 32
 _ROWS_PER_BATCH = 122_880
 
 
 class Assigned(NamedTuple):
-    """One library's placements, and for each of its classes: the gene, and the contig of each mapped mate, or -1."""
+    """What the rules have made of one library's classes."""
 
-    spool: PageSpool
-    segments: Segments
-    classes: Ints  # shape (classes, 3)
-
-
-def tally_coverage(libraries: Sequence[Assigned], index: ExonIndex) -> Iterator[dict[str, pa.Array]]:
-    """Batches of the table `coverage_runs`, for one sample's libraries together."""
-    has_fragments = np.zeros(len(index.gene_is_reversed) + 1, np.bool_)
-    for library in libraries:
-        has_fragments[library.classes[:, 0]] = True
-    genes = np.flatnonzero(has_fragments[:UNASSIGNED])
-    # Each gene gets one more counter than it has bases, for the fragments that reach its end.
-    sizes = np.diff(index.gene_edges)[genes] + 1
-    edges = np.concatenate([[0], np.cumsum(sizes)])
-    passes = edges[:-1] // _BASES_PER_PASS
-    for number in np.unique(passes):
-        now = np.flatnonzero(passes == number)
-        pass_edges = edges[now[0] : now[-1] + 2] - edges[now[0]]
-        to_counter = np.full(len(has_fragments), r.ABSENT << 32, np.int64)
-        to_counter[genes[now]] = pass_edges[:-1] - index.gene_edges[genes[now]]
-        steps = np.zeros(pass_edges[-1], np.int32)
-        for library in libraries:
-            _tally_library(library, to_counter, steps)
-        yield from _batches_of_runs(steps, pass_edges, genes[now], index.gene_is_reversed[genes[now]])
+    genes: Ints  # the gene that each counts for, or NONE
+    contigs: Ints  # for each class, the contig of each mapped mate, or NONE
+    contig_edges: Longs
 
 
-def _tally_library(library: Assigned, to_counter: Longs, steps: Ints) -> None:
-    classes = library.classes.copy()
-    classes[to_counter[classes[:, 0]] == r.ABSENT << 32, 0] = UNASSIGNED
-    for page in library.spool.pages():
+def rounds(genes: Longs, bins: ExonBins) -> list[Longs]:
+    """These genes, in at least one group."""
+    groups = np.cumsum(_lengths(genes, bins)) // BASES_PER_ROUND
+    return np.split(genes, np.flatnonzero(np.diff(groups)) + 1)
+
+
+class CoverageTally:
+    """For some genes. The counts of their bins are added to `bin_counts`."""
+
+    def __init__(self, genes: Longs, bins: ExonBins, bin_counts: Longs) -> None:
+        self._genes, self._bins, self._bin_counts = genes, bins, bin_counts
+        # Each gene gets one more counter than it has bases, for the fragments that reach its end.
+        self._edges = np.concatenate([[0], np.cumsum(_lengths(genes, bins) + 1)])
+        self._first_counters = np.full(len(bins.first_bin), NONE, np.int64)  # The last stands for no gene.
+        self._first_counters[genes] = self._edges[:-1]
+        self._steps = np.zeros(self._edges[-1], np.int32)
+
+    def add(self, page: Page, assigned: Assigned) -> None:
         most_operations = int(np.diff(page.operation_edges).max())
-        alignment = np.empty(r.OPERATIONS + 4 * most_operations, np.uint8)
-        _tally(page, classes, library.segments, to_counter, alignment, np.empty(4 * most_operations, np.int64), steps)
+        alignment, blocks = np.empty(r.OPERATIONS + 4 * most_operations, np.uint8), np.empty(4 * most_operations, "i8")
+        _tally(page, assigned, self._bins, self._first_counters, alignment, blocks, self._steps, self._bin_counts)
+
+    def batches(self) -> Iterator[pa.RecordBatch]:
+        """Rows of the table `coverage_runs`. A batch is valid until the next is asked for."""
+        most_rows = _ROWS_PER_BATCH + int(np.diff(self._edges).max(initial=0)) // _RUNS_PER_ROW + 1
+        rows, runs = np.empty((3, most_rows), np.int32), np.empty((2, most_rows * _RUNS_PER_ROW), np.int32)
+        done, is_reversed = 0, self._bins.is_reversed[self._genes]
+        while done < len(self._genes):
+            done, row_count, run_count = _find_runs(self._steps, self._edges, is_reversed, done, rows, runs)
+            gene, start, lengths = rows[:, :row_count]
+            columns = {
+                "gene_key": from_numpy(self._genes[gene].astype(np.int32)),
+                "start": from_numpy(start),
+                "stops": list_from_numpy(lengths, runs[0, :run_count]),
+                "depths": list_from_numpy(lengths, runs[1, :run_count]),
+            }
+            yield batch_of(columns)
 
 
-def _batches_of_runs(
-    steps: Ints, edges: Longs, genes: Longs, is_reversed: np.typing.NDArray[np.bool_]
-) -> Iterator[dict[str, pa.Array]]:
-    most_rows = _ROWS_PER_BATCH + int(np.diff(edges).max()) // _RUNS_PER_ROW + 1
-    rows, runs = np.empty((3, most_rows), np.int32), np.empty((2, most_rows * _RUNS_PER_ROW), np.int32)
-    done = 0
-    while done < len(genes):
-        done, row_count, run_count = _find_runs(steps, edges, is_reversed, done, rows, runs)
-        gene, start, lengths = rows[:, :row_count]
-        yield {
-            "gene_key": from_numpy(genes[gene].astype(np.int32)),
-            "start": from_numpy(start),
-            "stops": list_from_numpy(lengths, runs[0, :run_count]),
-            "depths": list_from_numpy(lengths, runs[1, :run_count]),
-        }
+def _lengths(genes: Longs, bins: ExonBins) -> Longs:
+    return bins.bases_before[bins.first_bin[genes + 1]] - bins.bases_before[bins.first_bin[genes]]
+
+
+@helper
+def _first_bin_past(stops: Longs, position: int, low: int, high: int) -> int:
+    """Most blocks lie in the bin of the block before."""
+    if low == high or stops[low] > position:
+        return low
+    while high - low > 1:
+        middle = (low + high) >> 1
+        is_past = stops[middle] > position
+        low, high = low if is_past else middle, middle if is_past else high
+    return high
 
 
 @kernel_in_place
 def _tally(
-    page: Page, classes: Ints, segments: Segments, to_counter: Longs, alignment: Bytes, blocks: Longs, steps: Ints
+    page: Page,
+    assigned: Assigned,
+    bins: ExonBins,
+    first_counters: Longs,
+    alignment: Bytes,
+    blocks: Longs,
+    steps: Ints,
+    bin_counts: Longs,
 ) -> None:
-    """Steps up where a fragment enters its gene's exons, and down where it leaves. Mates that overlap count once."""
+    """Steps up where a block enters its gene's exons, and down where it leaves. Mates that overlap count once."""
     for placement in range(len(page.class_id)):
         class_id = page.class_id[placement]
-        gene = classes[class_id, 0]
-        if gene == UNASSIGNED:
+        gene = assigned.genes[class_id]
+        if first_counters[gene] == NONE:
             continue
         first_end = end = 0
         intron = page.intron_edges[placement]
-        for mate in range(1 + (classes[class_id, 2] >= 0)):
-            store_32(alignment, r.CONTIG, classes[class_id, 1 + mate])
+        for mate in range(1 + (assigned.contigs[class_id, 1] != NONE)):
+            contig = assigned.contigs[class_id, mate]
+            store_32(alignment, r.CONTIG, 0)
             intron = unpack_mate(page, placement, mate, intron, alignment, 0)
             first_end, end = end, append_blocks(alignment, 0, blocks, end)
-        first, second, reached = 0, first_end, 0
+            for block in range(first_end, end, 2):
+                blocks[block], blocks[block + 1] = on_line(
+                    assigned.contig_edges, contig, blocks[block], blocks[block + 1]
+                )
+        low, gene_end = bins.first_bin[gene], bins.first_bin[gene + 1]
+        to_counter = first_counters[gene] - bins.bases_before[low]
+        first, second, reached, counted = 0, first_end, 0, low
         while first < first_end or second < end:
             if earlier_block(blocks, first, first_end, second, end):
                 block, first = first, first + 2
             else:
                 block, second = second, second + 2
-            start, reached = max(blocks[block], reached), max(blocks[block + 1], reached)
-            start, stop = on_line(segments, start >> 32, start & POSITION, reached & POSITION)
-            segment = segment_at(segments, start) if start < stop else 0
-            while start < stop:
-                piece_stop = min(stop, segments.edges[segment + 1])
-                for entry in range(segments.first_feature[segment], segments.first_feature[segment + 1]):
-                    if segments.features[entry] >> STRAND_BITS == gene:
-                        shift = segments.to_gene[entry] + to_counter[gene]
-                        steps[start + shift] += 1
-                        steps[piece_stop + shift] -= 1
-                start = piece_stop
-                segment += 1
+            start, stop = max(blocks[block], reached), blocks[block + 1]
+            if start >= stop:
+                continue
+            reached = stop
+            low = high = _first_bin_past(bins.stops, start, low, gene_end)
+            while high < gene_end and bins.starts[high] < stop:
+                bin_counts[high] += high >= counted
+                high += 1
+            if high > low:
+                steps[to_counter + bins.bases_before[low] + max(start - bins.starts[low], 0)] += 1
+                steps[to_counter + bins.bases_before[high] - max(bins.stops[high - 1] - stop, 0)] -= 1
+                low, counted = high - 1, high
 
 
 @kernel_in_place

@@ -18,9 +18,9 @@ from rnaduck.udfs.jit import helper
 STRANDS = "+-."
 STRAND_BITS = 2  # a feature is its gene's key, followed by the place of its strand in STRANDS
 
-_LINE_BITS = 38
-_LINE = (1 << _LINE_BITS) - 1
-_MOST_GENES = 1 << (63 - _LINE_BITS - STRAND_BITS)
+LINE_BITS = 38
+LINE = (1 << LINE_BITS) - 1
+_MOST_GENES = 1 << (63 - LINE_BITS - STRAND_BITS)
 _BIN_COUNT_BITS = 21
 
 
@@ -31,17 +31,15 @@ class Segments(NamedTuple):
     bin_bits: int
     bins: Ints  # the segment in which each bin starts
     edges: Longs  # where each segment starts on the line, and where the last one ends
-    first_feature: Ints  # where each segment's entries start in the two arrays below
+    first_feature: Ints  # where each segment's entries start in `features`
     features: Ints
-    to_gene: Longs  # added to a position on the line, this gives its place along all genes' exons, laid end to end
 
 
 @dataclass(frozen=True)
 class ExonIndex:
     chroms: list[str]
     chrom_edges: Longs
-    gene_edges: Longs  # where each gene starts and stops along all genes' exons
-    gene_is_reversed: np.typing.NDArray[np.bool_]  # whether all its exons are on the minus strand
+    gene_count: int
     segments: Segments
 
     def for_contigs(self, chroms: Sequence[str | None]) -> Segments:
@@ -60,17 +58,13 @@ def index_exons(exons: pa.Table, gene_count: int) -> ExonIndex:
     stop = to_numpy(exons["stop"])
     extents = np.zeros(len(chroms), stop.dtype)
     np.maximum.at(extents, chrom, stop)
-    chrom_edges = _running_total(extents)
+    chrom_edges = running_total(extents)
     line_end = int(chrom_edges[-1])
-    if line_end >= _LINE or gene_count > _MOST_GENES:
-        raise RnaduckError(f"The annotation is past the limit of {_MOST_GENES:,} genes or {_LINE:,} bases.")
+    if line_end >= LINE or gene_count > _MOST_GENES:
+        raise RnaduckError(f"The annotation is past the limit of {_MOST_GENES:,} genes or {LINE:,} bases.")
 
-    origin = (to_numpy(exons["gene_key"]).astype(np.int64) << STRAND_BITS | strand) << _LINE_BITS | chrom_edges[chrom]
+    origin = (to_numpy(exons["gene_key"]).astype(np.int64) << STRAND_BITS | strand) << LINE_BITS | chrom_edges[chrom]
     feature, start, stop = _unite(origin + to_numpy(exons["start"]) - 1, origin + stop)
-    along_genes = _running_total(stop - start)
-    gene = feature >> STRAND_BITS
-    is_reversed = np.ones(gene_count, np.bool_)
-    is_reversed[gene[feature % (1 << STRAND_BITS) != STRANDS.index("-")]] = False
 
     edges = np.sort(np.concatenate([[0, line_end + 1], start, stop]))
     edges = edges[np.diff(edges, prepend=-1) > 0]
@@ -85,15 +79,13 @@ def index_exons(exons: pa.Table, gene_count: int) -> ExonIndex:
         bin_bits=bin_bits,
         bins=np.cumsum(bins_passed, dtype=np.int32),
         edges=edges,
-        first_feature=_running_total(np.bincount(entries >> 32, minlength=len(edges))).astype(np.int32),
+        first_feature=running_total(np.bincount(entries >> 32, minlength=len(edges))).astype(np.int32),
         features=feature[interval].astype(np.int32),
-        to_gene=(along_genes[:-1] - start)[interval],
     )
-    gene_edges = along_genes[np.searchsorted(gene, np.arange(gene_count + 1))]
-    return ExonIndex(chroms, chrom_edges, gene_edges, is_reversed, segments)
+    return ExonIndex(chroms, chrom_edges, gene_count, segments)
 
 
-def _running_total(lengths: np.typing.NDArray[np.integer]) -> Longs:
+def running_total(lengths: np.typing.NDArray[np.integer]) -> Longs:
     return np.concatenate([np.zeros(1, np.int64), np.cumsum(lengths, dtype=np.int64)])
 
 
@@ -104,13 +96,13 @@ def _unite(starts: Longs, stops: Longs) -> tuple[Longs, Longs, Longs]:
     after_gap = np.ones(len(starts), np.bool_)
     after_gap[1:] = starts[1:] > stops[:-1]
     starts, stops = starts[after_gap], stops[np.roll(after_gap, -1)]
-    return starts >> _LINE_BITS, starts & _LINE, stops & _LINE
+    return starts >> LINE_BITS, starts & LINE, stops & LINE
 
 
 @helper
-def on_line(segments: Segments, contig: int, start: int, stop: int) -> tuple[int, int]:
+def on_line(contig_edges: Longs, contig: int, start: int, stop: int) -> tuple[int, int]:
     """A stretch of a contig on the line. It is empty if it lies beyond the exons."""
-    origin, end = segments.contig_edges[2 * contig], segments.contig_edges[2 * contig + 1]
+    origin, end = contig_edges[2 * contig], contig_edges[2 * contig + 1]
     return origin + max(start, 0), min(origin + stop, end)
 
 

@@ -64,7 +64,9 @@ def _locate(rows: Bytes, segments: Segments, geometry: Geometry, blocks: Longs, 
                 words[at + c.TRAITS] |= c.SPLICED
             for block in range(0, mate_blocks(rows, alignment, geometry.read_end, blocks, 0), 2):
                 start, stop = blocks[block], blocks[block + 1]
-                start, stop = on_line(segments, start >> 32, (start & POSITION) - reach, (stop & POSITION) + reach)
+                start, stop = on_line(
+                    segments.contig_edges, start >> 32, (start & POSITION) - reach, (stop & POSITION) + reach
+                )
                 if start >= stop:
                     continue
                 first = last = segment_at(segments, start)

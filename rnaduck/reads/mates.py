@@ -44,7 +44,8 @@ class MateFinder:
         self._table = np.zeros(1, np.int64)
         self._waiting = 0
         self.waiting_size = 0
-        self.mates_named_apart = False  # whether they end in ".1" and ".2"
+        # Pairs named "x.1" and "x.2" add one, and those with these endings in any other way take one away.
+        self.named_apart = 0
 
     def pair(self, keyed: KeyedRecords, scratch: Scratch, purpose: str = "placements") -> Rows:
         """The placements that these records complete."""
@@ -56,7 +57,7 @@ class MateFinder:
         )
         self._waiting += more_waiting
         self.waiting_size += more_size
-        self.mates_named_apart |= named_apart
+        self.named_apart += named_apart
         return Rows(placements[:size], count)
 
     def give_up(self) -> Rows:
@@ -84,8 +85,8 @@ class MateFinder:
         self.pair(waiting, Scratch())
 
 
-def pair_last(records: Rows, scratch: Scratch) -> tuple[Rows, bool]:
-    """All placements of records that no further mate will join, and whether mates were named apart."""
+def pair_last(records: Rows, scratch: Scratch) -> tuple[Rows, int]:
+    """All placements of records that no further mate will join, and their tally of `named_apart`."""
     finder = MateFinder()
     parts = []
     for strict in (True, False):
@@ -93,7 +94,7 @@ def pair_last(records: Rows, scratch: Scratch) -> tuple[Rows, bool]:
         records = finder.give_up()
     parts.append(finder.pair(unpaired(records), scratch))
     placements = Rows(np.concatenate([part.data for part in parts]), sum(part.n for part in parts))
-    return placements, finder.mates_named_apart
+    return placements, finder.named_apart
 
 
 @kernel_in_place
@@ -149,9 +150,9 @@ def _join(first_rows: Bytes, first: int, second_rows: Bytes, second: int, placem
 @kernel_in_place
 def _pair(
     rows: Bytes, keys: Longs, table: Longs, pool: Bytes, pool_used: int, placements: Bytes
-) -> tuple[int, int, int, int, int, bool]:
+) -> tuple[int, int, int, int, int, int]:
     mask = len(table) - 1
-    row = count = filled = more_waiting = more_size = suffixes_differ = 0
+    row = count = filled = more_waiting = more_size = named_apart = 0
     for record in range(len(keys)):
         prefetch(table, keys[min(record + r.LOOK_AHEAD, len(keys) - 1)] >> _PLACE_BITS & mask)
         key, size = keys[record], load_i32(rows, row + r.SIZE)
@@ -178,7 +179,9 @@ def _pair(
                 filled += _join(pool, mate, rows, row, placements, filled)
             else:
                 filled += _join(rows, row, pool, mate, placements, filled)
-            suffixes_differ |= load_i64(rows, row + r.NAME) ^ load_i64(pool, mate + r.NAME)
+            if suffix := load_i64(rows, row + r.NAME) & r.NAME_SUFFIX:
+                mate_suffix = load_i64(pool, mate + r.NAME) & r.NAME_SUFFIX
+                named_apart += 1 if suffix == 1 + (key & 1) and mate_suffix == 3 - suffix else -1
             count += 1
             more_waiting -= 1
             more_size -= load_i32(pool, mate + r.SIZE)
@@ -190,7 +193,7 @@ def _pair(
             more_waiting += 1
             more_size += size
         row += size
-    return count, filled, pool_used, more_waiting, more_size, suffixes_differ != 0
+    return count, filled, pool_used, more_waiting, more_size, named_apart
 
 
 @kernel_in_place

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from rnaduck.errors import RnaduckError
 from rnaduck.reads import rows as r
 from rnaduck.reads.batch_file import BatchFile
 from rnaduck.reads.interner import Descriptions, Interner
@@ -20,6 +21,7 @@ from rnaduck.udfs.jit import helper, kernel_in_place
 from rnaduck.udfs.memory import Bytes, copy_bytes, load_i32, load_u8, load_u32, mix, store_32
 
 PAGE_ROWS = 8 * 122_880  # whole row groups of DuckDB
+MOST_READS = 2_000_000_000
 _PAGE_BYTES = 64 << 20  # of shapes and introns, which long reads reach first
 
 # The words of a shape. After its size it is the end of an alignment, with each intron's number in place of its length.
@@ -101,7 +103,7 @@ class PageSpool:
 
     def pages(self) -> Iterator[Page]:
         if self._shape_ranges:
-            yield from map(open_page, self._placements.read(), self._shapes.read())
+            yield from map(open_page, self._placements.batches(), self._shapes.batches())
 
     def add_page(self, placements: pa.RecordBatch, shapes: pa.RecordBatch) -> None:
         self._placements.write(placements)
@@ -117,7 +119,9 @@ class PageSpool:
         if not self._filled:
             return
         columns = self._columns[:, : self._filled]
-        read_ids = np.cumsum(columns[_STARTS_READ], dtype=np.int64)
+        if self._reads_before + self._filled > MOST_READS:
+            raise RnaduckError(f"A file has more than {MOST_READS:,} fragments, which is the limit. Split it.")
+        read_ids = np.cumsum(columns[_STARTS_READ], dtype=np.int32)
         read_ids += self._reads_before
         columns[_SHAPE_1 : _SHAPE_2 + 1] += self._shapes_before
         placements = {

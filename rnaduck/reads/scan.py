@@ -43,7 +43,7 @@ class Scan:
     def __init__(self, segments: Segments, settings: ScanSettings, cores: Cores, spool: PageSpool | None) -> None:
         self._segments, self._settings, self._cores, self._spool = segments, settings, cores, spool
         self._classes, self._read_classes = Interner(), Interner()
-        self._mates_named_apart = False
+        self._named_apart = 0
 
     def run(self, reader: BlockReader, first_bytes: bytes) -> None:
         """`reader` stands after the header, which ended before `first_bytes`."""
@@ -94,16 +94,16 @@ class Scan:
         self._run(lambda scratch: reader.read(settings.batch_size, scratch), process)
         framer.check_finished()
         self._strays.add(finder.give_up().data)
-        self._mates_named_apart = finder.mates_named_apart
+        self._named_apart = finder.named_apart
 
     def _pair_strays(self, records: Rows, turn: Turn, scratch: Scratch) -> None:
         placements, named_apart = pair_last(records, scratch)
-        if named_apart:
-            self._mates_named_apart = True
+        with turn("names"):
+            self._named_apart += named_apart
         self._settle(placements, turn, scratch)
 
     def _join_named(self, placements: Rows, turn: Turn, scratch: Scratch) -> None:
-        placements = join_by_name(placements, self._mates_named_apart, scratch)
+        placements = join_by_name(placements, self._named_apart > 0, scratch)
         class_ids = self._classify(placements, turn, scratch)
         self._store(placements, class_ids, turn, scratch)
         self._classify_reads(placements, class_ids, turn, scratch)

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from rnaduck.reads import rows as r
 from rnaduck.reads.pages import Page, open_page, unpack_mate
-from rnaduck.reads.rows import Ints, Longs, Rows, Scratch
+from rnaduck.reads.rows import Ints, Rows, Scratch
 from rnaduck.udfs.columns import to_numpy
 from rnaduck.udfs.jit import kernel_in_place
 from rnaduck.udfs.memory import Bytes, load_i32, store_32
@@ -68,7 +68,7 @@ def unpack(stretch: Stretch, classes: Ints, scratch: Scratch) -> Rows:
 
 
 @kernel_in_place
-def _unpack(page: Page, read_ids: Longs, first: int, stop: int, classes: Ints, scores: Ints, rows: Bytes) -> int:
+def _unpack(page: Page, read_ids: Ints, first: int, stop: int, classes: Ints, scores: Ints, rows: Bytes) -> int:
     row = 0
     for placement in range(first, stop):
         class_id, intron = page.class_id[placement], page.intron_edges[placement]

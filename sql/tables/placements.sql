@@ -3,7 +3,7 @@
 -- A read's placements follow one another.
 CREATE TABLE _rna.placements (
     library_key INTEGER NOT NULL,
-    read_id BIGINT NOT NULL,
+    read_id INTEGER NOT NULL,
     class_id INTEGER NOT NULL,
     start INTEGER NOT NULL,
     -- From the first mate's start to the second's. This and shape2 mean nothing unless two mates are mapped.

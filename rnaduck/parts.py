@@ -36,8 +36,9 @@ class Part:
     coverage: BatchFile = field(default_factory=BatchFile)
 
     def close(self) -> None:
-        for temporary in (*self.spools, self.coverage):
-            temporary.close()
+        for spool in self.spools:
+            spool.close()
+        self.coverage.close()
 
     def __del__(self) -> None:
         self.close()

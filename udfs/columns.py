@@ -50,7 +50,9 @@ def dictionary_codes(column: pa.ChunkedArray) -> tuple[NDArray[Any], list[str]]:
 def ragged_indices(starts: NDArray[Any], lengths: NDArray[Any]) -> NDArray[np.int64]:
     """The ranges of these starts and lengths, one after another."""
     ends = np.cumsum(lengths, dtype=np.int64)
-    return np.arange(ends[-1] if len(ends) else 0) + np.repeat(starts - (ends - lengths), lengths)
+    indices = np.arange(ends[-1] if len(ends) else 0, dtype=np.int64)
+    indices += np.repeat(starts - (ends - lengths), lengths)
+    return indices
 
 
 def _whole(column: pa.Array | pa.ChunkedArray) -> pa.Array:

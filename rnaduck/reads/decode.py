@@ -134,7 +134,7 @@ def tag_end(data: Bytes, tag: int, stop: int) -> int:
             tag += 1
         return tag + 1
     if kind == _ARRAY and tag + 8 <= stop:
-        width = _TYPE_WIDTHS[load_u8(data, tag + 3)]
+        width = int(_TYPE_WIDTHS[load_u8(data, tag + 3)])
         if width:
             return tag + 8 + width * load_u32(data, tag + 4)
     return stop + 1

@@ -179,7 +179,8 @@ def _pair(
                 filled += _join(pool, mate, rows, row, placements, filled)
             else:
                 filled += _join(rows, row, pool, mate, placements, filled)
-            if suffix := load_i64(rows, row + r.NAME) & r.NAME_SUFFIX:
+            suffix = load_i64(rows, row + r.NAME) & r.NAME_SUFFIX
+            if suffix:
                 mate_suffix = load_i64(pool, mate + r.NAME) & r.NAME_SUFFIX
                 named_apart += 1 if suffix == 1 + (key & 1) and mate_suffix == 3 - suffix else -1
             count += 1

@@ -215,9 +215,9 @@ def unpack_mate(page: Page, placement: int, mate: int, intron: int, rows: Bytes,
     store_32(rows, alignment + r.START, page.start[placement] - 1 + mate * page.mate_offset[placement])
     store_32(rows, alignment + r.OPERATION_COUNT, count)
     for index in range(count):
-        operation = np.int64(page.operations[first + index])
+        operation = int(np.int64(page.operations[first + index]))
         if operation & 15 == r.INTRON:
-            operation = np.int64(page.introns[intron]) << 4 | r.INTRON
+            operation = int(np.int64(page.introns[intron])) << 4 | r.INTRON
             intron += 1
         store_32(rows, alignment + r.OPERATIONS + 4 * index, operation)
     return intron

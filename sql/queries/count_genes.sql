@@ -74,7 +74,8 @@ GROUP BY l.sample_id, g.gene_id
 UNION ALL BY NAME
 SELECT * FROM query_table('"' || replace(coalesce(study, current_database()), '"', '""') || '"._rna.needs_reads');
 
-COMMENT ON MACRO TABLE count_genes IS 'Counts under other rules: sample_id, gene_id, count.
+COMMENT ON MACRO TABLE count_genes IS -- noqa: PRS
+'Counts under other rules: sample_id, gene_id, count.
 strand: auto, none, forward or reverse. min_mapq: the lowest mapping quality.
 multi, for multi-mapped reads: none, all, fraction or primary.
 overlap, for reads on several genes: vote (featureCounts), union (htseq-count), all or fraction.

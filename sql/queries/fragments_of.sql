@@ -55,5 +55,6 @@ WHERE CASE
     WHEN NOT EXISTS (SELECT 1 FROM _rna_named) THEN error(concat('No gene has the id or name ''', gene, '''.'))
 END;
 
-COMMENT ON MACRO TABLE fragments_of IS 'Each fragment that touches a gene, and why it counted or did not:
+COMMENT ON MACRO TABLE fragments_of IS -- noqa: PRS
+'Each fragment that touches a gene, and why it counted or did not:
 sample_id, read_id, gene_id, chrom, start, stop, nh, status, other_genes, counted, reason.';

@@ -5,18 +5,21 @@
 CREATE OR REPLACE MACRO overlap_join(a, b) AS TABLE
 WITH _rna_a AS NOT MATERIALIZED (SELECT COLUMNS('.*') AS "a_\0" FROM query_table(a)),
 
-_rna_b AS NOT MATERIALIZED (SELECT COLUMNS('.*') AS "b_\0" FROM query_table(b))
+_rna_b AS NOT MATERIALIZED (SELECT COLUMNS('.*') AS "b_\0" FROM query_table(b)),
+
+_rna_binned_a AS (SELECT *, unnest(generate_series(a_start // 1024, a_stop // 1024)) AS _rna_bin FROM _rna_a),
+
+_rna_binned_b AS (SELECT *, unnest(generate_series(b_start // 1024, b_stop // 1024)) AS _rna_bin FROM _rna_b)
 
 SELECT * EXCLUDE (_rna_bin)
-FROM (SELECT *, unnest(generate_series(a_start // 1024, a_stop // 1024)) AS _rna_bin FROM _rna_a)
+FROM _rna_binned_a
 INNER JOIN _rna_b ON a_chrom = b_chrom AND _rna_bin = b_start // 1024
 WHERE b_start BETWEEN a_start AND least(a_stop, b_stop)
 UNION ALL
 SELECT * EXCLUDE (_rna_bin)
 FROM _rna_a
-INNER JOIN (SELECT *, unnest(generate_series(b_start // 1024, b_stop // 1024)) AS _rna_bin FROM _rna_b)
-    ON a_chrom = b_chrom AND _rna_bin = a_start // 1024
+INNER JOIN _rna_binned_b ON a_chrom = b_chrom AND _rna_bin = a_start // 1024
 WHERE a_start BETWEEN b_start + 1 AND least(a_stop, b_stop);
 
-COMMENT ON MACRO TABLE overlap_join IS
+COMMENT ON MACRO TABLE overlap_join IS -- noqa: PRS
 'The pairs of overlapping rows of two relations with chrom, start and stop. Columns are prefixed by a_ and b_.';

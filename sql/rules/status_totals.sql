@@ -16,7 +16,7 @@ totals AS (
 
 multireads AS (
     SELECT library_key, sum(fragments) AS fragments
-    FROM (SELECT DISTINCT library_key, read_class_id, fragments FROM _rna.read_classes)
+    FROM (SELECT DISTINCT library_key, read_class_id, fragments FROM _rna.read_classes) AS reads
     GROUP BY library_key
 )
 

@@ -6,7 +6,10 @@ SELECT s.sample_id, g.gene_id, coalesce(c.count, 0) AS count
 FROM samples AS s
 CROSS JOIN _rna.genes AS g
 LEFT JOIN _rna.counts AS c ON s.sample_id = c.sample_id AND g.gene_key = c.gene_key
-WHERE g.is_counted AND s.sample_id IN (SELECT l.sample_id FROM _rna.libraries AS l WHERE l.kind != 'exon counts');
+WHERE g.is_counted AND s.sample_id IN (
+    SELECT l.sample_id FROM _rna.libraries AS l
+    WHERE l.kind != 'exon counts'
+);
 
 COMMENT ON VIEW counts IS 'One row per sample and gene, zeros too: the fragments that map once and to this gene alone.';
 COMMENT ON COLUMN counts.sample_id IS 'The sample''s name.';

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from ..bayseq.libraries import bayseq_size_factors
 from ..comparison import Comparison, plan_comparison
 from ..errors import InputError, choose_method
 from ..experiment import Experiment, Floats, Table
@@ -12,8 +13,19 @@ from ..method import GeneTest, Request, Tests
 from ..normalization import total_size_factors
 from ..testing import Method, rows_to_test, scale_rows, spread
 
+_PLAIN_GROUPS: dict[str, Any] = {
+    "prefilter": False,
+    "whole_counts": True,
+    "groups_only": True,
+    "takes_offsets": False,
+    "takes_threshold": False,
+}
 METHODS = {
     "voom": Method("voom:voom_test"),
+    "voom_qw": Method("voom:voom_qw_test"),
+    "bayseq": Method("bayseq.posterior:bayseq_test", bayseq_size_factors, **_PLAIN_GROUPS),
+    "bayseq_norm": Method("bayseq.posterior:bayseq_norm_test", bayseq_size_factors, **_PLAIN_GROUPS),
+    "fisher": Method("fisher:fisher_test", total_size_factors, replicates=False, **_PLAIN_GROUPS),
 }
 STATISTICS = ("log2fc", "log2fc_se", "log2fc_shrunk", "stat", "pvalue", "padj")
 

@@ -8,22 +8,26 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import NDArray
 
 from rnaduck.annotation import read_annotation
 from rnaduck.catalog import script
 from rnaduck.chromosomes import read_aliases
-from rnaduck.columns import from_numpy, to_numpy
 from rnaduck.counting.flags import Flags
+from rnaduck.counting.junctions import count_junctions, write_junctions
 from rnaduck.counting.output import describe_features, describe_genes, write_summary, write_table
+from rnaduck.counting.pairedness import begins_with_pairs, check_pairedness
 from rnaduck.errors import RnaduckError, warn
 from rnaduck.files import refuse_to_overwrite, written_whole
 from rnaduck.lanes import in_lanes, make_cores, total_size
 from rnaduck.library import Reading, classify, rules_for
 from rnaduck.progress import progress_bar
 from rnaduck.reads.exon_index import index_exons
+from rnaduck.reads.pages import PageSpool
 from rnaduck.reads.scan import ScanSettings
 from rnaduck.reads.source import STANDARD_INPUT
+from rnaduck.udfs.columns import from_numpy, to_numpy
 from rnaduck.version import __version__
 
 PathLike = str | os.PathLike[str]
@@ -32,6 +36,7 @@ PathLike = str | os.PathLike[str]
 class _Counted(NamedTuple):
     counts: NDArray[Any]
     statuses: dict[str, int]
+    junctions: pa.Table | None
     warnings: list[str]
 
 
@@ -46,25 +51,25 @@ def count(
     progress: bool = False,
     **flags: Any,
 ) -> None:
-    """Write featureCounts' table to `output`, and its summary beside it.
+    """Write featureCounts' table to `output`, and beside it the summary and, if asked for, the junctions.
 
     `flags` are the fields of `rnaduck.counting.flags.Flags`. `command` is quoted in the table's first line.
 
     >>> count(["a.bam", "b.bam"], "genes.gtf", "counts.txt", paired=True, count_pairs=True, strand="2")
     """
     settings, cores = Flags(**flags), make_cores(threads)
-    names = [os.fspath(file) for file in files]
-    paths, strands = [Path(name) for name in names], settings.strands(len(names))
-    if missing := [name for name in names if name != STANDARD_INPUT and not Path(name).exists()]:
-        raise RnaduckError(f"Cannot find {', '.join(missing)}.")
-    outputs = [Path(output), Path(f"{os.fspath(output)}.summary")]
+    given = [os.fspath(file) for file in files]
+    paths, strands = [Path(name) for name in given], settings.strands(len(given))
+    _check_inputs(given, settings)
+    names = ["STDIN" if name == STANDARD_INPUT else name for name in given]
+    outputs = [Path(os.fspath(output) + suffix) for suffix in ("", ".summary", ".jcounts")[: 2 + settings.junctions]]
     for path in outputs:
-        refuse_to_overwrite(path, [*paths, Path(annotation)])
+        refuse_to_overwrite(path, [*paths, *(Path(other) for other in (annotation, aliases) if other)])
     alias_map = read_aliases(None if aliases is None else Path(aliases))
     extras = list(dict.fromkeys(name.strip() for name in settings.extra_attributes.split(",") if name.strip()))
 
     with contextlib.ExitStack() as stack:
-        table, summary = (stack.enter_context(written_whole(path)) for path in outputs)
+        table, summary, *junctions = (stack.enter_context(written_whole(path)) for path in outputs)
         genes = read_annotation(
             annotation,
             format=settings.format,
@@ -89,26 +94,42 @@ def count(
         comment = f"Program:rnaduck v{__version__}; Command:{quoted}"
         write_table(table, comment, described, names, [file.counts for file in counted])
         write_summary(summary, names, [file.statuses for file in counted], settings.non_split_only)
+        if junctions:
+            write_junctions(junctions[0], genes, names, [file.junctions for file in counted])
     for file in counted:
         for message in file.warnings:
             warn(message)
 
 
+def _check_inputs(names: Sequence[str], flags: Flags) -> None:
+    """What can be refused before the annotation is read."""
+    if not names:
+        raise RnaduckError("Name at least one file of alignments.")
+    if names.count(STANDARD_INPUT) > 1:
+        raise RnaduckError("Standard input can be read only once.")
+    if missing := [name for name in names if name != STANDARD_INPUT and not Path(name).exists()]:
+        raise RnaduckError(f"Cannot find {', '.join(missing)}.")
+    for name in names:
+        if any(character in name for character in "\t\r\n"):
+            raise RnaduckError(f"{name!r} cannot head a column: it has a tab or a line break.")
+        if not flags.paired and name != STANDARD_INPUT:
+            check_pairedness(Path(name), declared=False, found=begins_with_pairs(Path(name)))
+
+
 def _count_file(path: Path, strand: str, flags: Flags, reading: Reading) -> _Counted:
-    scan = ScanSettings(flags.geometry(strand), join_mates=flags.count_pairs, describe_multireads=False)
-    library = classify(path, dataclasses.replace(reading, settings=scan), None, checksum=False)
-    with rules_for(library, strand, reading) as scratch:
-        if library.facts["paired"] and not flags.paired:
-            raise RnaduckError(
-                f"{path} has paired reads. Add -p --countReadPairs to count pairs, or -p to count mates."
-            )
-        if flags.paired and not library.facts["paired"] and library.facts["records"]:
-            raise RnaduckError(f"{path} has no paired reads. Leave out -p.")
+    scan = ScanSettings(flags.geometry(strand), join_mates=flags.joins_mates, describe_multireads=False)
+    with contextlib.ExitStack() as stack:
+        spool = stack.enter_context(contextlib.closing(PageSpool())) if flags.junctions else None
+        library = classify(path, dataclasses.replace(reading, settings=scan), spool, checksum=False)
+        scratch = stack.enter_context(rules_for(library, strand, reading))
+        if library.facts["records"]:
+            check_pairedness(path, declared=flags.paired, found=library.facts["paired"])
         rules = flags.rules()
         arguments = ", ".join(f"{name} := ${name}" for name in rules)
         scratch.execute(f"CREATE TABLE assigned AS FROM _rna.assignments({arguments})", rules)
         statuses = dict(scratch.execute("SELECT status, placements FROM _rna.status_totals('assigned')").fetchall())
         totals = scratch.sql(script("steps/gene_totals")).to_arrow_table()
-    counts = np.zeros(len(reading.index.gene_is_reversed), np.float64 if flags.fraction else np.int64)
+        junctions = count_junctions(scratch, library, spool) if spool else None
+    counts = np.zeros(reading.index.gene_count, np.float64 if flags.fraction else np.int64)
     counts[to_numpy(totals["gene_key"])] = to_numpy(totals["count"])
-    return _Counted(counts, statuses, library.warnings)
+    return _Counted(counts, statuses, junctions, library.warnings)

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from rnaduck.errors import RnaduckError
 from rnaduck.reads.classes import ANTISENSE, SENSE, Geometry
 
@@ -40,15 +42,22 @@ class Flags:
 
     def __post_init__(self) -> None:
         for is_wrong, message in (
-            (self.count_pairs and not self.paired, "--countReadPairs needs -p."),
+            (not 0 <= self.min_mapq <= 255, "-Q must be between 0 and 255."),
             (self.check_length and not self.both_ends, "-P needs -B."),
             (self.split_only and self.non_split_only, "--splitOnly and --nonSplitOnly exclude each other."),
             (self.read_end not in (0, 3, 5), "--read2pos must be 5 or 3."),
             (not 0 <= self.min_fraction <= 1, "--fracOverlap must be between 0 and 1."),
             (abs(self.min_overlap) >= 2**31, "--minOverlap is longer than any chromosome."),
+            (max(abs(self.shortest_fragment), abs(self.longest_fragment)) > 2**62, "-d or -D is too large."),
+            (self.check_length and self.shortest_fragment > self.longest_fragment, "-d must not be above -D."),
         ):
             if is_wrong:
                 raise RnaduckError(message)
+
+    @property
+    def joins_mates(self) -> bool:
+        """Without -p, the flags for pairs do nothing."""
+        return self.paired and self.count_pairs
 
     def strands(self, file_count: int) -> list[str]:
         given = str(self.strand).replace(" ", "").split(",")
@@ -59,7 +68,9 @@ class Flags:
         return [STRANDS[int(number)] for number in given] * (file_count // len(given))
 
     def geometry(self, strand: str) -> Geometry:
-        measures = Geometry(self.read_end, self.min_overlap, float(self.min_fraction), self.largest_overlap)
+        # featureCounts keeps the fraction in single precision, so 80 of 100 bases fall just short of its 0.8.
+        fraction = float(np.float32(self.min_fraction))
+        measures = Geometry(self.read_end, self.min_overlap, fraction, self.largest_overlap)
         measures = measures._replace(measured=_MEASURED[strand])
         if not self.check_length:
             return measures
@@ -75,9 +86,9 @@ class Flags:
             "fraction": self.fraction,
             "vote": not (self.all_genes or self.largest_overlap),
             "duplicates": not self.ignore_duplicates,
-            "singletons": not (self.both_ends and self.count_pairs),
-            "chimeras": not (self.no_chimeras and self.count_pairs),
-            "check_length": self.check_length and self.count_pairs,
+            "singletons": not (self.both_ends and self.paired),
+            "chimeras": not (self.no_chimeras and self.joins_mates),
+            "check_length": self.check_length and self.joins_mates,
             "spliced": True if self.split_only else False if self.non_split_only else None,
-            "mates_apart": not self.count_pairs,
+            "mates_apart": not self.joins_mates,
         }

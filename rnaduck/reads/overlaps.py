@@ -2,7 +2,7 @@
 
 from rnaduck.reads import classes as c
 from rnaduck.reads import rows as r
-from rnaduck.reads.blocks import POSITION, append_blocks, earlier_block, mate_blocks, total_length
+from rnaduck.reads.blocks import POSITION, append_blocks, earlier_block, mate_blocks
 from rnaduck.reads.classes import ANTISENSE, SENSE, Geometry
 from rnaduck.reads.exon_index import STRAND_BITS, STRANDS, Segments, on_line, segment_at
 from rnaduck.reads.rows import Ints, Longs
@@ -24,16 +24,46 @@ def _soft_clip(rows: Bytes, alignment: int, index: int, step: int) -> int:
 
 
 @helper
+def _has_insertion(rows: Bytes, alignment: int, insertion: int, place: int) -> bool:
+    position = load_i32(rows, alignment + r.CONTIG) << 32 | load_i32(rows, alignment + r.START)
+    for index in range(load_i32(rows, alignment + r.OPERATION_COUNT)):
+        operation = load_u32(rows, alignment + r.OPERATIONS + 4 * index)
+        if operation == insertion and position == place:
+            return True
+        position += (operation >> 4) * (r.MOVES_ON_REFERENCE >> (operation & 15) & 1)
+    return False
+
+
+@helper
+def _inserted_bases(rows: Bytes, row: int, mate: int, blocks: Longs, other: int, other_end: int) -> int:
+    """Under the other mate's blocks, an insertion counts only if both mates have it, and then for the first."""
+    alignment, total = r.alignment_of(rows, row, mate), 0
+    position = load_i32(rows, alignment + r.CONTIG) << 32 | load_i32(rows, alignment + r.START)
+    for index in range(load_i32(rows, alignment + r.OPERATION_COUNT)):
+        operation = load_u32(rows, alignment + r.OPERATIONS + 4 * index)
+        if operation & 15 == r.INSERTION:
+            while other < other_end and blocks[other + 1] < position:
+                other += 2
+            alone = other == other_end or position <= blocks[other]
+            if alone or (mate == 0 and _has_insertion(rows, r.alignment_of(rows, row, 1), operation, position)):
+                total += operation >> 4
+        position += (operation >> 4) * (r.MOVES_ON_REFERENCE >> (operation & 15) & 1)
+    return total
+
+
+@helper
 def _fragment_length(rows: Bytes, row: int, blocks: Longs) -> int:
     """The distinct bases under both mates, with soft clips laid along the reference, and the inserted ones."""
     length = first_end = end = 0
     for mate in range(r.mapped_mates(rows, row)):
         alignment = r.alignment_of(rows, row, mate)
-        first_end, end = end, append_blocks(rows, alignment, blocks, end)
-        if end > first_end:
-            blocks[first_end] -= _soft_clip(rows, alignment, 0, 1)
+        begin, end = end, append_blocks(rows, alignment, blocks, end)
+        first_end = end if mate == 0 else first_end
+        if end > begin:
+            blocks[begin] -= _soft_clip(rows, alignment, 0, 1)
             blocks[end - 1] += _soft_clip(rows, alignment, load_i32(rows, alignment + r.OPERATION_COUNT) - 1, -1)
-        length += total_length(rows, alignment, 1 << r.INSERTION)
+    for mate in range(r.mapped_mates(rows, row)):
+        length += _inserted_bases(rows, row, mate, blocks, 0 if mate else first_end, first_end if mate else end)
     first, second, reached = 0, first_end, -(1 << 62)
     while first < first_end or second < end:
         if earlier_block(blocks, first, first_end, second, end):
@@ -82,9 +112,10 @@ def measure_overlaps(
                 flag, block, first = words[at + c.FLAG_MAPQ], first, first + 2
             else:
                 flag, block, second = words[at + c.FLAG_MAPQ + 1], second, second + 2
-            contig = blocks[block] >> 32
-            start, stop = on_line(segments, contig, blocks[block] & POSITION, blocks[block + 1] & POSITION)
-            to_block = blocks[block] - start  # Blocks come in the file's order of contigs, which is not the line's.
+            contig, start, stop = blocks[block] >> 32, blocks[block] & POSITION, blocks[block + 1] & POSITION
+            start, stop = on_line(segments.contig_edges, contig, start, stop)
+            # Blocks come in the file's order of contigs, which is not the line's.
+            to_block = (contig << 32) - segments.contig_edges[2 * contig]
             segment = segment_at(segments, start) if start < stop else 0
             while start < stop:
                 piece_stop = min(stop, segments.edges[segment + 1])
@@ -95,7 +126,9 @@ def measure_overlaps(
                         overlaps[item + 1] = max(overlaps[item + 1], piece_stop + to_block)
                 start = piece_stop
                 segment += 1
-        needed = geometry.min_fraction * _fragment_length(rows, row, blocks) if geometry.min_fraction else 0.0
+        needed = 0.0
+        if geometry.min_fraction and items < items_end:
+            needed = geometry.min_fraction * _fragment_length(rows, row, blocks)
         for item in range(items, items_end, 2):
             overlap = overlaps[_first_item_of_gene(words, items, words[item + c.FEATURE])]
             if overlap < geometry.min_bases or overlap < needed:

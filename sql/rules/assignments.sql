@@ -1,5 +1,5 @@
 -- The rules of counting: which genes each placement is for, and whether it counts. They are featureCounts'
--- (Liao, Smyth and Shi 2014), with its flags named beside the parameters; docs/counting.md lists the differences.
+-- (Liao, Smyth and Shi 2014), with its flags named beside the parameters; docs/count.md lists the differences.
 -- One row per placement class and gene that wins it, whatever the status; gene_key is NULL if none does.
 -- `weight` is what one placement adds to that gene's count.
 -- Reads: stored_libraries, oriented_touches, placement_facts
@@ -16,7 +16,7 @@ CREATE OR REPLACE MACRO _rna.assignments(
     chimeras := TRUE, -- off for -C
     check_length := FALSE, -- -P
     spliced := NULL, -- TRUE for --splitOnly, FALSE for --nonSplitOnly
-    mates_apart := FALSE, -- -p without --countReadPairs
+    mates_apart := FALSE, -- each record is a placement: no --countReadPairs
     internals := '_rna'
 ) AS TABLE
 WITH _rna_banned_sense AS (
@@ -76,9 +76,9 @@ _rna_judged AS (
             WHEN f.supplementary THEN 'supplementary'
             WHEN f.is_unmapped_mate AND NOT mates_apart THEN 'unmapped_mate'
             WHEN f.mapped_mates = 0 THEN 'unmapped'
-            WHEN NOT singletons AND NOT f.both_ends_mapped THEN 'singleton'
-            -- featureCounts tests the quality of a lone record first, and that of a pair after its flags.
-            WHEN f.mapq < min_mapq AND (mates_apart OR NOT f.paired) THEN 'mapping_quality'
+            WHEN NOT singletons AND NOT if(mates_apart, f.paired, f.both_ends_mapped) THEN 'singleton'
+            -- featureCounts tests the quality first when it counts records, and after the flags when it counts pairs.
+            WHEN f.mapq < min_mapq AND mates_apart THEN 'mapping_quality'
             WHEN NOT chimeras AND f.chimeric THEN 'chimera'
             WHEN check_length AND f.both_ends_mapped AND NOT f.chimeric AND NOT f.length_in_range THEN 'fragment_length'
             WHEN NOT duplicates AND f.duplicate THEN 'duplicate'

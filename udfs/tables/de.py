@@ -11,7 +11,7 @@ from ..errors import InputError, choose_method
 from ..experiment import Experiment, Floats, Table
 from ..method import GeneTest, Request, Tests
 from ..normalization import total_size_factors
-from ..testing import Method, rows_to_test, scale_rows, spread
+from ..testing import Method, empty_rows, rows_to_test, scale_rows, spread
 
 _PLAIN_GROUPS: dict[str, Any] = {
     "prefilter": False,
@@ -21,6 +21,9 @@ _PLAIN_GROUPS: dict[str, Any] = {
     "takes_threshold": False,
 }
 METHODS = {
+    "edger_exact": Method("edger.exact:exact_test", groups_only=True, takes_threshold=False),
+    "edger_lrt": Method("edger.glm:lrt_test"),
+    "edger_ql": Method("edger.glm:ql_test"),
     "voom": Method("voom:voom_test"),
     "voom_qw": Method("voom:voom_qw_test"),
     "bayseq": Method("bayseq.posterior:bayseq_test", bayseq_size_factors, **_PLAIN_GROUPS),
@@ -49,7 +52,7 @@ def de(experiment: Experiment, method: str, prefilter: bool | None, min_log2fc: 
         scaled = scale_rows(experiment, tested, chosen)
         size_factors = scaled.size_factors
         test: GeneTest = chosen.load()
-        tests = test(scaled, Request(comparison, min_log2fc, experiment.warn))
+        tests = test(scaled, Request(comparison, min_log2fc, experiment.warn, empty_rows(tested, chosen, prefilter)))
     if comparison.contrasts.shape[1] > 1:
         joint = {"several coefficients are tested, so there is no one fold change": tested[tested]}
         tests = replace(tests, notes={**joint, **tests.notes})

@@ -1,0 +1,61 @@
+"""Whether an exon's fold change differs from its gene's, by quasi-likelihood F-tests as in `diffSpliceDGE`."""
+
+import numpy as np
+from scipy import special
+
+from ..errors import InputError
+from ..experiment import Floats
+from ..method import Exons, Request, SpliceTests, Tests
+from ..moderation import f_tail, moderate_robustly
+from ..multiple_testing import simes
+from ..normalization import Scaled
+from . import fits
+from .dispersion import ROUGH_DISPERSION, Dispersions
+from .fits import Data
+
+
+def edger_splice(scaled: Scaled, exons: Exons, request: Request) -> SpliceTests:
+    comparison = request.comparison
+    if comparison.contrasts.shape[1] > 1:
+        raise InputError("The method 'edger' tests splicing for one contrast. Use 'dexseq' for several coefficients.")
+    estimates = Dispersions(scaled, comparison.design.matrix)
+    data, model, trended, contrast = estimates.data, estimates.model, estimates.trended, comparison.contrasts[:, 0]
+
+    def totals(values: Floats) -> Floats:
+        return np.add.reduceat(values, exons.starts, axis=-1)
+
+    def changes(data: Data, dispersions: Floats) -> Floats:
+        fitted = fits.coefficients(model, data, dispersions, fits.FOLD_CHANGE_PRIOR)
+        return np.asarray(np.einsum("k,kg->g", contrast, fitted))
+
+    gene_offsets = data.offsets if data.offsets.shape[1] == 1 else totals(data.offsets) / exons.per_gene
+    gene_changes = changes(Data(totals(data.counts), gene_offsets), np.full(exons.starts.size, ROUGH_DISPERSION))
+    shift = np.outer(comparison.design.matrix @ contrast / (contrast @ contrast), gene_changes[exons.genes])
+    fit = fits.residuals(model, data, trended)
+    as_gene = fits.deviances(comparison.reduced_matrix(), Data(data.counts, data.offsets + shift), trended)
+    gains = np.maximum(as_gene - fit.deviances, 0)
+
+    several = exons.per_gene > 1
+    genes = fits.Residuals(totals(fit.deviances)[several], totals(fit.df)[several], np.empty(0))
+    variances, df = np.full((2, several.size), np.nan)
+    if several.any():
+        variances[several], prior_df, _ = moderate_robustly(genes.variances, genes.df)
+        df[several] = np.minimum(genes.df + prior_df, genes.df.sum())
+
+    of_exons = _f_tests(gains, np.ones(gains.size), variances[exons.genes], df[exons.genes])
+    of_genes = _f_tests(totals(gains), exons.per_gene - 1.0, variances, df)
+    log2fc = (changes(data, trended) - gene_changes[exons.genes]) / np.log(2)
+    return SpliceTests(
+        Tests({"log2fc": np.where(several[exons.genes], log2fc, np.nan), **of_exons}),
+        Tests({**of_genes, "simes": simes(of_exons["pvalue"], exons.genes)}),
+    )
+
+
+def _f_tests(gains: Floats, tested: Floats, variances: Floats, df: Floats) -> dict[str, Floats]:
+    """A variance below the negative binomial's cannot make a test more significant than the likelihood ratio is."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        f = gains / tested / variances
+    pvalue = f_tail(f, tested, df)
+    low = variances < 1
+    pvalue[low] = np.fmax(pvalue[low], special.chdtrc(tested[low], gains[low]))
+    return {"stat": f, "pvalue": pvalue}

@@ -12,6 +12,7 @@ import pyarrow as pa
 from rnaduck.chromosomes import check_any_match, examples, match_contigs
 from rnaduck.database import Connection, insert, insert_row, open_scratch, rows_of
 from rnaduck.reads.bgzf import BlockReader
+from rnaduck.reads.classes import Geometry
 from rnaduck.reads.exon_bins import ExonBins
 from rnaduck.reads.exon_index import ExonIndex, Segments
 from rnaduck.reads.header import read_header
@@ -54,8 +55,14 @@ class Classified:
 
 
 def classify(path: Path, reading: Reading, spool: PageSpool | None, *, checksum: bool) -> Classified:
+    needs_lengths = reading.settings.geometry.longest_fragment != Geometry().longest_fragment
     with open_alignments(
-        path, reading.on_progress, checksum=checksum, fasta=reading.fasta, needs_bases=reading.needs_bases
+        path,
+        reading.on_progress,
+        checksum=checksum,
+        fasta=reading.fasta,
+        needs_bases=reading.needs_bases,
+        needs_lengths=needs_lengths,
     ) as (source, read_into):
         reader = BlockReader(read_into)
         header, first_bytes = read_header(reader)

@@ -4,6 +4,7 @@ Kernels keep them in a buffer as pairs of start and stop, with the contig in the
 """
 
 from rnaduck.reads import rows as r
+from rnaduck.reads.classes import Geometry
 from rnaduck.reads.rows import Longs
 from rnaduck.udfs.jit import helper
 from rnaduck.udfs.memory import Bytes, load_i32, load_u16, load_u32
@@ -25,12 +26,15 @@ def append_blocks(rows: Bytes, alignment: int, blocks: Longs, filled: int) -> in
 
 
 @helper
-def mate_blocks(rows: Bytes, alignment: int, read_end: int, blocks: Longs, filled: int) -> int:
-    """As `append_blocks`; but with a `read_end` of 5 or 3, only the base at that end of the read."""
+def mate_blocks(rows: Bytes, alignment: int, geometry: Geometry, blocks: Longs, filled: int) -> int:
+    """As `append_blocks`; but the read's two ends reach across any gap allowed, and then it may shrink to one."""
     end = append_blocks(rows, alignment, blocks, filled)
-    if read_end == 0 or end == filled:
+    if end > filled and geometry.min_bases < 1:
+        blocks[filled] -= min(1 - geometry.min_bases, blocks[filled] & POSITION)
+        blocks[end - 1] += 1 - geometry.min_bases
+    if geometry.read_end == 0 or end == filled:
         return end
-    leftmost = (read_end == 5) != (load_u16(rows, alignment + r.FLAG) & r.REVERSE != 0)
+    leftmost = (geometry.read_end == 5) != (load_u16(rows, alignment + r.FLAG) & r.REVERSE != 0)
     base = blocks[filled] if leftmost else blocks[end - 1] - 1
     blocks[filled], blocks[filled + 1] = base, base + 1
     return filled + 2

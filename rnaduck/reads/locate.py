@@ -51,7 +51,6 @@ def _describe_records(rows: Bytes, row: int, geometry: Geometry, words: Ints, at
 @kernel_in_place
 def _locate(rows: Bytes, segments: Segments, geometry: Geometry, blocks: Longs, words: Ints, hashes: Longs) -> int:
     """Returns the number of words written, or -1 if they do not fit."""
-    reach = max(1 - geometry.min_bases, 0)
     row = at = 0
     for placement in range(len(hashes)):
         end = at + c.HEAD
@@ -62,11 +61,9 @@ def _locate(rows: Bytes, segments: Segments, geometry: Geometry, blocks: Longs, 
             alignment = r.alignment_of(rows, row, mate)
             if load_i32(rows, alignment + r.OPERATION_COUNT) > 1 and total_length(rows, alignment, 1 << r.INTRON):
                 words[at + c.TRAITS] |= c.SPLICED
-            for block in range(0, mate_blocks(rows, alignment, geometry.read_end, blocks, 0), 2):
+            for block in range(0, mate_blocks(rows, alignment, geometry, blocks, 0), 2):
                 start, stop = blocks[block], blocks[block + 1]
-                start, stop = on_line(
-                    segments.contig_edges, start >> 32, (start & POSITION) - reach, (stop & POSITION) + reach
-                )
+                start, stop = on_line(segments.contig_edges, start >> 32, start & POSITION, stop & POSITION)
                 if start >= stop:
                     continue
                 first = last = segment_at(segments, start)

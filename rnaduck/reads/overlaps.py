@@ -104,7 +104,7 @@ def measure_overlaps(
             overlaps[item] = 0
         first_end = end = 0
         for mate in range(r.mapped_mates(rows, row)):
-            end = mate_blocks(rows, r.alignment_of(rows, row, mate), geometry.read_end, blocks, end)
+            end = mate_blocks(rows, r.alignment_of(rows, row, mate), geometry, blocks, end)
             first_end = end if mate == 0 else first_end
         first, second = 0, first_end
         while items < items_end and (first < first_end or second < end):

@@ -22,7 +22,8 @@ STANDARD_INPUT = "-"
 
 _GZIP_MAGIC = b"\x1f\x8b"
 _CRAM_MAGIC = b"CRAM"
-_ALL_BUT_BASES = "required_fields=0x9ff"
+# The fields that htslib is to decode of CRAM. For TLEN it needs the reference if a slice spans several contigs.
+_ALL_BUT_BASES, _TEMPLATE_LENGTH = 0x8FF, 0x100
 _PIPE_SIZE = 1 << 20
 # In this process pysam would deadlock on its own pipe. It captures htslib's messages, which tell of truncated input.
 _CONVERTER = """
@@ -32,6 +33,10 @@ status, messages, _ = run("samtools", "view", sys.argv[1:], catch_stdout=False)
 sys.stderr.write(messages if isinstance(messages, str) else messages.decode(errors="replace"))
 sys.exit(status)
 """
+
+
+class _MissingReferenceError(Exception):
+    pass
 
 
 class Source:
@@ -62,7 +67,13 @@ class Source:
 
 @contextlib.contextmanager
 def open_alignments(
-    path: Path, on_progress: Callable[[int], object], *, checksum: bool, fasta: Path | None, needs_bases: bool
+    path: Path,
+    on_progress: Callable[[int], object],
+    *,
+    checksum: bool,
+    fasta: Path | None,
+    needs_bases: bool,
+    needs_lengths: bool,
 ) -> Iterator[tuple[Source, Callable[[memoryview], int]]]:
     """The input, and a function that reads it as BAM. Any damage met inside the block is reported by its name."""
     try:
@@ -79,8 +90,14 @@ def open_alignments(
             if source.head.startswith(_CRAM_MAGIC):
                 if needs_bases and not fasta:
                     raise RnaduckError(f"{path} is CRAM, which keeps its bases in the reference. Give it with --fasta.")
-                options = ["-T", str(fasta.absolute())] if fasta else ["--input-fmt-option", _ALL_BUT_BASES]
+                fields = f"required_fields={_ALL_BUT_BASES | _TEMPLATE_LENGTH * needs_lengths:#x}"
+                options = ["-T", str(fasta.absolute())] if fasta else ["--input-fmt-option", fields]
             yield source, stack.enter_context(_converted(source, options))
+    except _MissingReferenceError as cause:
+        raise RnaduckError(
+            f"{path} cannot be decoded without the genome that it was written with ({cause}). "
+            "Give that to `load` as --fasta, or convert the file to BAM."
+        ) from None
     except DamagedFileError as damage:
         raise RnaduckError(f"{path} cannot be read as alignments: {damage}. Copy it or make it again.") from None
 
@@ -123,6 +140,8 @@ def _converted(source: Source, options: list[str]) -> Iterator[Callable[[memoryv
             said = messages.read().decode(errors="replace").strip()
             if feeder.failure:
                 raise feeder.failure
+            if failed and source.head.startswith(_CRAM_MAGIC) and "reference" in said:
+                raise _MissingReferenceError(_explain(said, source.head))
             if failed or "EOF marker is absent" in said:
                 raise DamagedFileError(_explain(said, source.head))
             if source.last_byte != b"\n" and not source.head.startswith((_GZIP_MAGIC, _CRAM_MAGIC)):

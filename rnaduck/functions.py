@@ -1,6 +1,8 @@
 """Adds the table functions that need Python to a DuckDB connection."""
 
+import importlib
 import re
+import sys
 import threading
 import weakref
 from typing import Any
@@ -8,15 +10,17 @@ from typing import Any
 import duckdb
 from duckdb.func import FunctionNullHandling, PythonUDFType
 
-from rnaduck.catalog import scripts
+from rnaduck.catalog import names_in, script, scripts
 from rnaduck.errors import warn
-from rnaduck.udfs import bridge
 
-_PUBLIC_MACRO = re.compile(r"^CREATE OR REPLACE TEMP MACRO ([a-z]\w*)(\(.*?\)) AS TABLE", re.MULTILINE | re.DOTALL)
+_PUBLIC_MACRO = re.compile(r"^CREATE OR REPLACE TEMP MACRO ([a-z]\w*)(\(.*?\)) AS( TABLE)?\b", re.MULTILINE | re.DOTALL)
 _COMMENT = re.compile(r"^COMMENT ON .*?';$", re.MULTILINE | re.DOTALL)
-_ANSWER = "STRUCT(texts MAP(VARCHAR, VARCHAR[]), numbers MAP(VARCHAR, DOUBLE[]), refusal VARCHAR)"
-# Much quicker than listing duckdb_functions().
-_LACKS_UDFS = "SELECT json_extract(json_serialize_plan('SELECT _rna_fill(0, 0, 0)'), 'error')::BOOLEAN"
+_TABLE = "STRUCT(texts MAP(VARCHAR, VARCHAR[]), numbers MAP(VARCHAR, DOUBLE[]), refusal VARCHAR)"
+_LIST = "STRUCT(numbers DOUBLE[], refusal VARCHAR)"
+# Much quicker than listing duckdb_functions(), and a failed call would abort a transaction.
+_LACKS = "SELECT contains(json_serialize_plan('{call}'), 'Function with name {name} does not exist')"
+# Imported by the first query that needs it, since pyarrow would slow the start of all others.
+_BRIDGE = "rnaduck.udfs.bridge"
 
 _registering = threading.Lock()
 
@@ -30,43 +34,83 @@ def register(connection: duckdb.DuckDBPyConnection) -> None:
     >>> register(connection)
     """
     with _registering:
-        # UDFs belong to the database, so another connection may have added them. To try would abort a transaction.
-        if connection.execute(_LACKS_UDFS).fetchall()[0][0]:
-            _add_udf(connection, "_rna_open", bridge.open_matrix, "UBIGINT UBIGINT VARCHAR[] VARCHAR[]", "BIGINT")
-            _add_udf(connection, "_rna_fill", bridge.fill_matrix, "BIGINT BIGINT DOUBLE", "BIGINT")
-            _add_udf(connection, "_rna_compute", _compute, "BIGINT BIGINT VARCHAR VARCHAR VARCHAR", _ANSWER)
+        # UDFs belong to the database, so another connection may have added them.
+        if _lacks(connection, "SELECT", "_rna_fill"):
+            _add_udf(connection, "_rna_open", _open, "UBIGINT UBIGINT VARCHAR[] VARCHAR[]", "BIGINT")
+            _add_udf(connection, "_rna_fill", _fill, "BIGINT INTEGER BIGINT DOUBLE", "BIGINT")
+            _add_udf(connection, "_rna_compute", _compute, "BIGINT BIGINT VARCHAR VARCHAR VARCHAR", _TABLE)
+            _add_udf(connection, "_rna_lists", _lists, "VARCHAR DOUBLE[][] VARCHAR", _LIST, side_effects=False)
     session = f"CREATE OR REPLACE TEMP MACRO _rna_session() AS {id(connection)};"
-    connection.execute("\n".join([session, *scripts("statistics")]))
-    weakref.finalize(connection, bridge.release, id(connection))
+    # A study stores these itself, and a user's macro of the same name is not to be hidden either.
+    queries = [
+        script(f"queries/{name}").replace("CREATE OR REPLACE MACRO", "CREATE OR REPLACE TEMP MACRO")
+        for name in names_in("queries")
+        if _lacks(connection, "FROM", name)
+    ]
+    connection.execute("\n".join([session, *scripts("statistics"), *queries]))
+    weakref.finalize(connection, _release, id(connection))
 
 
 def cancel(connection: duckdb.DuckDBPyConnection) -> None:
     """Stop the connection's query, also within a fit, and free its matrices. Any thread may call this."""
     connection.interrupt()
-    bridge.release(id(connection))
+    _release(id(connection))
 
 
 def stub_statements() -> list[str]:
     """Macros to store in a study, which tell a client without Python where the real ones are."""
     statements = []
     for text in scripts("statistics"):
-        for name, parameters in _PUBLIC_MACRO.findall(text):
+        for name, parameters, is_table in _PUBLIC_MACRO.findall(text):
             message = (
                 f"{name}() needs Python. Run the query with `rnaduck sql`, or in Python after "
                 "rnaduck.connect(path) or rnaduck.register(connection)."
             )
             # Without a parameter in it, the body would fail when the macro is made.
-            body = f"FROM query(error(concat('{message}', left(study, 0))))"
-            statements.append(f"CREATE OR REPLACE MACRO {name}{parameters} AS TABLE {body};")
+            parameter = re.split(r"[\s,)]", parameters[1:].lstrip())[0]
+            refusal = f"error(concat('{message}', left({parameter}::VARCHAR, 0)))"
+            body = f"TABLE FROM query({refusal})" if is_table else f"error('{message}')"
+            statements.append(f"CREATE OR REPLACE MACRO {name}{parameters} AS {body};")
             statements += _COMMENT.findall(text)
     return statements
 
 
-def _compute(handle: Any, filled: Any, function: Any, sheet: Any, options: Any) -> Any:
-    return bridge.compute(handle, filled, function, sheet, options, warn)
+def _lacks(connection: duckdb.DuckDBPyConnection, keyword: str, name: str) -> bool:
+    return bool(connection.execute(_LACKS.format(call=f"{keyword} {name}()", name=name)).fetchall()[0][0])
 
 
-def _add_udf(connection: duckdb.DuckDBPyConnection, name: str, function: Any, parameters: str, result: str) -> None:
+def _release(session: int) -> None:
+    if release := getattr(sys.modules.get(_BRIDGE), "release", None):
+        release(session)
+
+
+def _open(session: Any, query: Any, genes: Any, samples: Any) -> Any:
+    return importlib.import_module(_BRIDGE).open_matrices(session, query, genes, samples)
+
+
+def _fill(handle: Any, layer: Any, cell: Any, value: Any) -> Any:
+    return sys.modules[_BRIDGE].fill(handle, layer, cell, value)
+
+
+def _compute(handle: Any, _after_filling: Any, name: Any, sheet: Any, details: Any) -> Any:
+    return sys.modules[_BRIDGE].compute(*(column[0].as_py() for column in (handle, name, sheet, details)), warn)
+
+
+def _lists(names: Any, arguments: Any, options: Any) -> Any:
+    from rnaduck.udfs.lists import call_on_lists
+
+    return call_on_lists(names, arguments, options, warn)
+
+
+def _add_udf(
+    connection: duckdb.DuckDBPyConnection,
+    name: str,
+    function: Any,
+    parameters: str,
+    result: str,
+    *,
+    side_effects: bool = True,
+) -> None:
     connection.create_function(
         name,
         function,
@@ -74,5 +118,5 @@ def _add_udf(connection: duckdb.DuckDBPyConnection, name: str, function: Any, pa
         connection.sqltype(result),
         type=PythonUDFType.ARROW,
         null_handling=FunctionNullHandling.SPECIAL,
-        side_effects=True,
+        side_effects=side_effects,
     )

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from .covariates import as_level
 from .design import TOLERANCE, Design
 from .errors import InputError, listing
-from .experiment import Floats, Sheet, Value
+from .experiment import Floats, Mask, Sheet, Value
 from .formula import Formula, find_column, parse_formula
 
 USUAL_VARIABLE = "condition"
@@ -21,6 +21,7 @@ class Comparison:
     contrasts: Floats  # coefficients by contrasts; several only with `reduced`
     group_sizes: Floats | None  # samples at each level of the variable, if the design has it as groups
     by_reduction: bool = False  # asked with `reduced`
+    sides: tuple[Mask, Mask] | None = None  # the samples of the target and of the reference, if those were named
 
     def reduced_matrix(self) -> Floats:
         """A model matrix of full rank for the null hypothesis. It has no columns if everything is tested."""
@@ -100,12 +101,46 @@ def plan_comparison(
         contrasts = _beyond(fitted, Design(parse_formula(reduced, list(sheet)), sheet, None, lambda _: None))
     else:
         contrasts = _difference(fitted, sheet, column, (target, reference), {} if within is None else within)
+    sides = None
+    if by_levels:
+        sides = _having(sheet, fitted, column, target, within), _having(sheet, fitted, column, reference, within)
+    return Comparison(fitted, contrasts, _group_sizes(fitted, column), reduced is not None, sides)
+
+
+def plan_fit(
+    sheet: Sheet,
+    settings: Mapping[str, str],
+    warn: Callable[[str], None],
+    *,
+    design: str | None = None,
+    variable: str | None = None,
+    replicates: bool = True,
+) -> Comparison:
+    """The design that a test of the variable would fit, with no contrasts."""
+    formula = choose_formula(sheet, settings, warn, design, variable)
+    column = find_column(variable, list(sheet)) if variable else settings.get("variable", USUAL_VARIABLE)
+    fitted = Design(formula, sheet, None, warn)
+    if replicates:
+        fitted.require_replicates()
+    return Comparison(fitted, np.empty((len(fitted.coefficients), 0)), _group_sizes(fitted, column))
+
+
+def _having(sheet: Sheet, design: Design, column: str, level: Value, within: Mapping[str, Value] | None) -> Mask:
+    """The samples at a level of the variable, and at those that `within` names of other groups."""
+    wanted = {find_column(name, list(sheet)): value for name, value in (within or {}).items()}
+    grouped = {used.column for used, covariate in design.covariates.items() if covariate.levels}
+    wanted = {name: value for name, value in wanted.items() if name in grouped} | {column: level}
+    matches = [[as_level(own) == as_level(value) for own in sheet[name]] for name, value in wanted.items()]
+    return np.asarray(np.all(matches, axis=0))
+
+
+def _group_sizes(design: Design, column: str) -> Floats | None:
     groups = [
         covariate.encode(covariate.values).sum(axis=0)
-        for used, covariate in fitted.covariates.items()
+        for used, covariate in design.covariates.items()
         if used.column.lower() == column.lower() and covariate.levels
     ]
-    return Comparison(fitted, contrasts, groups[0] if groups else None, reduced is not None)
+    return groups[0] if groups else None
 
 
 def _difference(

@@ -19,6 +19,7 @@ class Request:
     comparison: Comparison
     min_log2fc: float = 0  # only with one contrast
     warn: Callable[[str], None] = lambda _: None
+    empty_rows: int = 0  # of the source, left out for having no counts; 0 if the expression filter chose the rows
 
 
 @dataclass(frozen=True)

@@ -44,6 +44,10 @@ def rows_to_test(experiment: Experiment, comparison: Comparison, method: Method,
     return np.asarray((experiment.counts > (0.5 if method.whole_counts else 0)).any(axis=1))
 
 
+def empty_rows(tested: Mask, method: Method, prefilter: bool | None) -> int:
+    return 0 if (method.prefilter if prefilter is None else prefilter) else int(np.count_nonzero(~tested))
+
+
 def scale_rows(experiment: Experiment, tested: Mask, method: Method) -> Scaled:
     """These rows, at least two, as the method takes them."""
 
@@ -77,3 +81,10 @@ def spread(tests: Tests, names: Sequence[str], tested: Mask, *, seen: Mask) -> T
     notes[~tested] = "filtered out: too few counts to test"
     notes[~seen] = "no counts in any sample"
     return {**columns, "note": notes.tolist()}
+
+
+def mean_counts(experiment: Experiment, size_factors: Floats) -> Floats:
+    counts, offsets = experiment.counts, experiment.log_offsets
+    if offsets is not None:
+        counts = counts * np.exp(offsets.mean(axis=1, keepdims=True) + np.log(size_factors).mean() - offsets)
+    return np.asarray(np.einsum("gs,s->g", counts, 1 / size_factors) / size_factors.size)

@@ -2,8 +2,9 @@
 -- One row: the maps `texts` and `numbers` hold the columns of the function's answer by name, as lists to unnest.
 -- Genes and samples are in the order of their ids, whatever order the rows arrive in. The samples are those of
 -- `sheet` that the study does not exclude. `options` is a struct of the function's keyword arguments.
--- Reads: _rna_input, _rna_stored, _rna_study
-CREATE OR REPLACE TEMP MACRO _rna_apply(array_function, options, source, sheet, study) AS TABLE
+-- The study's own `counts` is read as it is stored, without its zeros: filling those in would cost more than a fit.
+-- Reads: _rna_input, _rna_offsets, _rna_own_counts, _rna_stored, _rna_study
+CREATE OR REPLACE TEMP MACRO _rna_apply(array_function, options, source, sheet, study, offsets := FALSE) AS TABLE
 WITH _rna_sheet AS MATERIALIZED (
     SELECT
         _rna_sheet_row.sample_id::VARCHAR AS sample_id,
@@ -19,15 +20,39 @@ _rna_counts AS NOT MATERIALIZED (
         _rna_source.gene_id::VARCHAR AS gene_id,
         try_cast(_rna_source.count AS DOUBLE) AS fragments
     FROM _rna_input('source', source, 'counts', study) AS _rna_source
+    CROSS JOIN _rna_own_counts(source, study, FALSE)
+),
+
+-- A view that was put in place of the study's has lost the comment.
+_rna_as_stored AS MATERIALIZED (
+    SELECT 1 AS found
+    FROM _rna_own_counts(source, study, TRUE)
+    WHERE CASE
+        WHEN NOT EXISTS (
+            SELECT 1
+            FROM duckdb_views() AS stored
+            WHERE lower(stored.database_name) = lower(coalesce(study, current_database()))
+                AND (stored.schema_name, stored.view_name) = ('main', 'counts') AND stored.comment IS NOT NULL
+        ) THEN error('The study''s view counts was replaced. To use the new one, say source := ''main.counts''.')
+        ELSE TRUE
+    END
 ),
 
 _rna_genes AS MATERIALIZED (
     SELECT
-        _rna_source.gene_id,
-        row_number() OVER (ORDER BY _rna_source.gene_id) - 1 AS gene_index
-    FROM _rna_counts AS _rna_source
-    SEMI JOIN _rna_sheet AS listed ON _rna_source.sample_id = listed.sample_id
-    GROUP BY _rna_source.gene_id
+        gene.gene_id,
+        gene.gene_key,
+        row_number() OVER (ORDER BY gene.gene_id) - 1 AS gene_index
+    FROM (
+        SELECT DISTINCT _rna_source.gene_id, NULL AS gene_key
+        FROM _rna_counts AS _rna_source
+        SEMI JOIN _rna_sheet AS listed ON _rna_source.sample_id = listed.sample_id
+        UNION ALL
+        SELECT stored.gene_id, stored.gene_key::INTEGER
+        FROM _rna_stored('_rna.genes', ['gene_id', 'gene_key', 'is_counted'], study) AS stored
+        CROSS JOIN _rna_as_stored
+        WHERE stored.is_counted::BOOLEAN
+    ) AS gene
 ),
 
 _rna_studies AS (
@@ -62,29 +87,47 @@ _rna_samples AS MATERIALIZED (
     FROM _rna_sheet AS listed
 ),
 
-_rna_filled AS (
-    SELECT count(_rna_fill(listed.handle, listed.first_cell + gene.gene_index, _rna_source.fragments)) AS cells
+_rna_cells AS (
+    SELECT listed.handle, 0 AS layer, listed.first_cell + gene.gene_index AS cell, _rna_source.fragments AS amount
     FROM _rna_counts AS _rna_source
     INNER JOIN _rna_samples AS listed ON _rna_source.sample_id = listed.sample_id
     INNER JOIN _rna_genes AS gene ON _rna_source.gene_id = gene.gene_id
+    UNION ALL
+    SELECT listed.handle, 0, listed.first_cell + gene.gene_index, stored.count::DOUBLE
+    FROM _rna_stored('_rna.counts', ['sample_id', 'gene_key', 'count'], study) AS stored
+    CROSS JOIN _rna_own_counts(source, study, TRUE)
+    INNER JOIN _rna_samples AS listed ON stored.sample_id = listed.sample_id
+    INNER JOIN _rna_genes AS gene ON stored.gene_key::INTEGER = gene.gene_key
+    UNION ALL
+    SELECT listed.handle, 1, listed.first_cell + gene.gene_index, given.log_offset
+    FROM _rna_offsets(offsets, source, study) AS given
+    INNER JOIN _rna_samples AS listed ON given.sample_id = listed.sample_id
+    INNER JOIN _rna_genes AS gene ON given.gene_id = gene.gene_id
 ),
 
 _rna_answer AS MATERIALIZED (
     SELECT
         _rna_compute(
             (SELECT matrix.handle FROM _rna_matrix AS matrix),
-            filled.cells,
+            count(_rna_fill(filling.handle, filling.layer, filling.cell, filling.amount)),
             array_function,
             (SELECT to_json(list(listed.covariates ORDER BY listed.sample_id)) FROM _rna_sheet AS listed),
             json_object(
                 'options', options,
+                'offsets', offsets,
                 'settings', (
                     SELECT json_group_object(setting.name, setting.value)
                     FROM _rna_stored('_rna.settings', ['name', 'value'], study) AS setting
-                )
+                ),
+                'libraries', (
+                    SELECT list([library.sample_id, library.kind])
+                    FROM _rna_stored('_rna.libraries', ['sample_id', 'kind'], study) AS library
+                    CROSS JOIN _rna_as_stored
+                ),
+                'has_lengths', EXISTS (SELECT 1 FROM _rna_stored('_rna.effective_lengths', ['sample_id'], study))
             )
         ) AS parts
-    FROM _rna_filled AS filled
+    FROM _rna_cells AS filling
 )
 
 SELECT

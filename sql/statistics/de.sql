@@ -1,11 +1,12 @@
 -- Differential expression of `target` against `reference`. One row per gene of `source`, best evidence first.
 -- log2fc is target over reference, mean_count the mean normalised count of all fitted samples, and padj the
 -- Benjamini-Hochberg adjustment over the tested genes. Where a statistic is NULL, `note` says why.
--- Methods: 'voom' (Law et al. 2014), on TMM factors, with the moderated t and F of Smyth (2004).
+-- The methods are listed in udfs/tables/de.py, and each has a page in docs/methods.
 -- Reads: _rna_apply, _rna_stored
 CREATE OR REPLACE TEMP MACRO de(
     target := NULL, reference := NULL, variable := NULL, design := NULL, method := 'voom', prefilter := NULL,
-    "within" := NULL, contrast := NULL, reduced := NULL, min_log2fc := 0, source := NULL, sheet := NULL, study := NULL
+    "within" := NULL, contrast := NULL, reduced := NULL, min_log2fc := 0, offsets := NULL,
+    source := NULL, sheet := NULL, study := NULL
 ) AS TABLE
 WITH _rna_tests AS (
     SELECT
@@ -16,7 +17,8 @@ WITH _rna_tests AS (
         unnest(answer.numbers['stat']) AS stat,
         unnest(answer.numbers['pvalue']) AS pvalue,
         unnest(answer.numbers['padj']) AS padj,
-        unnest(answer.texts['note']) AS note
+        unnest(answer.texts['note']) AS note,
+        unnest(answer.numbers['log2fc_shrunk']) AS log2fc_shrunk
     FROM _rna_apply(
         'de',
         {
@@ -24,7 +26,7 @@ WITH _rna_tests AS (
             'prefilter': prefilter, 'within': "within", 'contrast': contrast, 'reduced': reduced,
             'min_log2fc': min_log2fc
         },
-        source, sheet, study
+        source, sheet, study, offsets := offsets
     ) AS answer
 )
 
@@ -34,7 +36,7 @@ SELECT
     test.* EXCLUDE (gene_id)
 FROM _rna_tests AS test
 LEFT JOIN _rna_stored('main.genes', ['gene_id', 'gene_name'], study) AS gene ON test.gene_id = gene.gene_id
-ORDER BY test.pvalue ASC NULLS LAST, abs(test.stat) DESC, test.gene_id ASC;
+ORDER BY test.pvalue ASC NULLS LAST, test.padj ASC NULLS LAST, abs(test.stat) DESC, test.gene_id ASC;
 
 COMMENT ON MACRO TABLE de IS  -- noqa: PRS
 'Differential expression, one row per gene: log2fc of target over reference, its test, and a note where there is none.';

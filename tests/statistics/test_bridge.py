@@ -13,7 +13,7 @@ import pytest
 from rnaduck import RnaduckWarning
 from rnaduck.functions import cancel, register, stub_statements
 from rnaduck.udfs import bridge
-from rnaduck.udfs.tables import de
+from rnaduck.udfs import voom as voom_module
 from tests.statistics.inputs import columns, load_simulated
 
 DE = "FROM de('treated', 'control')"
@@ -89,7 +89,7 @@ def test_a_covariate_may_have_the_name_of_an_argument(simulated):
 def test_two_calls_in_one_query_and_prepared_arguments(simulated):
     both = "SELECT max(abs(up.log2fc + down.log2fc)) FROM de(?, ?) up JOIN de(?, ?) down USING (gene_id)"
     assert simulated.execute(both, ["treated", "control", "control", "treated"]).fetchall() == [(0,)]
-    assert not bridge._matrices
+    assert not bridge._calls
 
 
 def test_queries_run_side_by_side(simulated):
@@ -120,7 +120,7 @@ def test_registering_imports_nothing_heavy():
 def test_an_error_frees_the_matrix(simulated):
     with pytest.raises(duckdb.Error, match="levels"):
         columns(simulated, "FROM de('treated', 'nothing')")
-    assert not bridge._matrices
+    assert not bridge._calls
 
 
 def pause_filling(monkeypatch, action):
@@ -137,7 +137,7 @@ def test_cancelling_frees_the_matrix(simulated, monkeypatch):
     pause_filling(monkeypatch, lambda: cancel(simulated))
     with pytest.raises(duckdb.Error):
         columns(simulated, DE)
-    assert not bridge._matrices
+    assert not bridge._calls
 
 
 @pytest.mark.parametrize("then", ["query", "drop"])
@@ -149,24 +149,24 @@ def test_a_bare_interrupt_leaves_the_matrix_only_until_the_next_fit(monkeypatch,
     with pytest.raises(duckdb.InterruptException):
         held[0].execute(DE).fetchall()
     monkeypatch.undo()
-    assert len(bridge._matrices) == 1
+    assert len(bridge._calls) == 1
     if then == "query":
         columns(held[0], DE)
     else:
         held.clear()
         gc.collect()
-    assert not bridge._matrices
+    assert not bridge._calls
 
 
 def test_cancelling_stops_a_running_fit(simulated, monkeypatch):
-    voom, finished = de.METHODS["voom"], threading.Event()
+    test, finished = voom_module.voom_test, threading.Event()
 
     def cancelled_test(*arguments):
         cancel(simulated)
-        voom.test(*arguments)
+        test(*arguments)
         finished.set()
 
-    monkeypatch.setitem(de.METHODS, "voom", voom._replace(test=cancelled_test))
+    monkeypatch.setattr(voom_module, "voom_test", cancelled_test)
     with pytest.raises(duckdb.Error):
         columns(simulated, de_with("method := 'voom'"))
     assert not finished.is_set()

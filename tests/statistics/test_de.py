@@ -52,6 +52,7 @@ def test_every_gene_has_a_row_and_every_null_a_note(simulated):
         "pvalue",
         "padj",
         "note",
+        "log2fc_shrunk",
     ]
     notes = dict(zip(answer["gene_id"], answer["note"], strict=True))
     assert (len(notes), notes["g001"]) == (120, "no counts in any sample")

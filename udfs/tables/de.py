@@ -8,10 +8,10 @@ import numpy as np
 from ..bayseq.libraries import bayseq_size_factors
 from ..comparison import Comparison, plan_comparison
 from ..errors import InputError, choose_method
-from ..experiment import Experiment, Floats, Table
+from ..experiment import Experiment, Table
 from ..method import GeneTest, Request, Tests
 from ..normalization import total_size_factors
-from ..testing import Method, empty_rows, rows_to_test, scale_rows, spread
+from ..testing import Method, empty_rows, mean_counts, rows_to_test, scale_rows, spread
 
 _PLAIN_GROUPS: dict[str, Any] = {
     "prefilter": False,
@@ -56,7 +56,7 @@ def de(experiment: Experiment, method: str, prefilter: bool | None, min_log2fc: 
     if comparison.contrasts.shape[1] > 1:
         joint = {"several coefficients are tested, so there is no one fold change": tested[tested]}
         tests = replace(tests, notes={**joint, **tests.notes})
-    means = _mean_counts(experiment, size_factors)
+    means = mean_counts(experiment, size_factors)
     means[tested] = tests.columns.get("mean_count", means[tested])
     return {
         "gene_id": experiment.gene_ids,
@@ -74,10 +74,3 @@ def _check_request(name: str, method: Method, comparison: Comparison, min_log2fc
         raise InputError("min_log2fc := needs one fold change, but reduced := leaves out several coefficients.")
     if min_log2fc and not method.takes_threshold:
         raise InputError(f"The method '{name}' has no test for min_log2fc :=. Use 'deseq2', 'edger_ql' or 'voom'.")
-
-
-def _mean_counts(experiment: Experiment, size_factors: Floats) -> Floats:
-    counts, offsets = experiment.counts, experiment.log_offsets
-    if offsets is not None:
-        counts = counts * np.exp(offsets.mean(axis=1, keepdims=True) + np.log(size_factors).mean() - offsets)
-    return np.asarray(np.einsum("gs,s->g", counts, 1 / size_factors) / size_factors.size)

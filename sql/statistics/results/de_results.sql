@@ -11,7 +11,8 @@ CREATE OR REPLACE TABLE de_results (
     stat DOUBLE,
     pvalue DOUBLE,
     padj DOUBLE,
-    note VARCHAR
+    note VARCHAR,
+    log2fc_shrunk DOUBLE
 );
 
 COMMENT ON TABLE de_results IS 'Differential expression as `rnaduck run` tested it: one row per comparison and gene.';
@@ -27,3 +28,4 @@ COMMENT ON COLUMN de_results.stat IS 'The test statistic of the method.';
 COMMENT ON COLUMN de_results.pvalue IS 'The two-sided p-value.';
 COMMENT ON COLUMN de_results.padj IS 'The p-value after Benjamini-Hochberg adjustment over the tested genes.';
 COMMENT ON COLUMN de_results.note IS 'Why a statistic is NULL.';
+COMMENT ON COLUMN de_results.log2fc_shrunk IS 'log2fc shrunk towards 0 where the counts say little: for ranking.';

@@ -1,21 +1,25 @@
-"""The whole job in one call: from reads and a sample sheet to ranked genes."""
+"""The whole job in one call: from reads or counts, and a sample sheet, to ranked genes."""
 
+import contextlib
 import json
 import os
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+import duckdb
 import pyarrow as pa
 
 from rnaduck import database as db
 from rnaduck.catalog import script
-from rnaduck.errors import RnaduckError, RnaduckWarning, warn
+from rnaduck.errors import RnaduckError, warn
 from rnaduck.options import LoadOptions
 from rnaduck.planning import read_sheet
 from rnaduck.questions import Question, settle_questions
+from rnaduck.results import OutdatedResults
 from rnaduck.study import connect
+from rnaduck.tables.count_files import is_count_file
 from rnaduck.udfs.errors import listing
 from rnaduck.udfs.experiment import Sheet
 
@@ -48,17 +52,18 @@ def run(
     >>> results = rnaduck.run("study.duckdb", annotation="genes.gtf.gz", samples="samples.csv")
     """
     excluded = sorted(set(_as_list(exclude)))
-    with warnings.catch_warnings(action="ignore", category=RnaduckWarning):  # loading gives them
-        new_samples = read_sheet(LoadOptions(**load_options)).samples
-    has_annotation = load_options.get("annotation") is not None
+    options = LoadOptions(**load_options)
+    given = read_sheet(options)  # only here, since it may be a pipe
     # A mistake must not leave an empty file behind.
     with connect(database if Path(database).exists() else None) as study:
-        sheet = _fitted_samples(study.connection, new_samples, excluded)
+        sheet = _fitted_samples(study.connection, given.samples, excluded)
         questions = settle_questions(sheet, design, _as_list(compare))
-        _check_study(study.connection, has_annotation)
-    with connect(database) as study:
-        if new_samples.num_rows or has_annotation:
-            study.load(**load_options)
+        _require_genes(study.connection, options, [library.path for library in given.libraries])
+        _refuse_foreign_results(study.connection)
+    inputs = (options.annotation, options.counts, options.lengths, options.exon_counts)
+    with connect(database) as study, _replacing_results(study.connection):
+        if given.samples.num_rows or any(source is not None for source in inputs):
+            study.load(**{**load_options, "samples": given})
         _warn_of_dropped_choices(study.connection, questions[0].design if design is None else None, excluded)
         with db.transaction(study.connection):
             _store_choices(study.connection, questions, excluded)
@@ -106,13 +111,37 @@ def _fitted_samples(connection: db.Connection, new_samples: pa.Table, excluded: 
     return {column: [row[column] for row in fitted] for column in fitted[0]}
 
 
-def _check_study(connection: db.Connection, has_annotation: bool) -> None:
-    is_study = db.format_version(connection) is not None
-    if not (has_annotation or (is_study and db.value_of(connection, "SELECT count(*) FROM genes"))):
-        raise RnaduckError("There are no genes to test. Give an annotation with --annotation.")
-    stored = is_study and db.value_of(connection, "SELECT count(*) FROM _rna.stored_results WHERE name = 'de_results'")
-    if not stored and db.value_of(connection, "SELECT _rna_exists('de_results')"):
+def _require_genes(connection: db.Connection, options: LoadOptions, files: list[Path]) -> None:
+    if options.annotation is not None or options.counts is not None or any(map(is_count_file, files)):
+        return
+    if db.format_version(connection) is None or not db.value_of(connection, "SELECT count(*) FROM genes"):
+        exons = " To test exons alone, use `rnaduck load` and diff_splice()." * (options.exon_counts is not None)
+        raise RnaduckError(
+            f"There are no genes to test. Give an annotation with --annotation, or gene counts with --counts.{exons}"
+        )
+
+
+def _has_results(connection: db.Connection) -> bool:
+    query = "SELECT count(*) FROM _rna.stored_results WHERE name = 'de_results'"
+    return db.format_version(connection) is not None and bool(db.value_of(connection, query))
+
+
+def _refuse_foreign_results(connection: db.Connection) -> None:
+    if not _has_results(connection) and db.value_of(connection, "SELECT _rna_exists('de_results')"):
         raise RnaduckError("The database has a de_results that `run` did not make. Rename it, or drop it.")
+
+
+@contextlib.contextmanager
+def _replacing_results(connection: db.Connection) -> Iterator[None]:
+    """That loading drops the old results is news only if no new ones follow."""
+    had_results = _has_results(connection)
+    try:
+        with warnings.catch_warnings(action="ignore", category=OutdatedResults):
+            yield
+    except (RnaduckError, duckdb.Error):
+        if had_results and not _has_results(connection):
+            warn("Dropped de_results, which what this run loaded outdates.", OutdatedResults)
+        raise
 
 
 def _warn_of_dropped_choices(connection: db.Connection, default_design: str | None, excluded: list[str]) -> None:

@@ -3,14 +3,14 @@
 -- Genes and samples are in the order of their ids, whatever order the rows arrive in. The samples are those of
 -- `sheet` that the study does not exclude. `options` is a struct of the function's keyword arguments.
 -- The study's own `counts` is read as it is stored, without its zeros: filling those in would cost more than a fit.
--- Reads: _rna_input, _rna_offsets, _rna_own_counts, _rna_stored, _rna_study
+-- Reads: _rna_input, _rna_offsets, _rna_own_counts, _rna_stored
 CREATE OR REPLACE TEMP MACRO _rna_apply(array_function, options, source, sheet, study, offsets := FALSE) AS TABLE
 WITH _rna_sheet AS MATERIALIZED (
     SELECT
         _rna_sheet_row.sample_id::VARCHAR AS sample_id,
         to_json(_rna_sheet_row) AS covariates
     FROM _rna_input('sheet', sheet, 'samples', study) AS _rna_sheet_row
-    ANTI JOIN _rna_stored('_rna.excluded_samples', ['sample_id'], study) AS excluded_sample
+    ANTI JOIN _rna_stored('_rna.excluded_samples', 'sample_id', study) AS excluded_sample
         ON _rna_sheet_row.sample_id::VARCHAR = excluded_sample.sample_id
 ),
 
@@ -49,7 +49,7 @@ _rna_genes AS MATERIALIZED (
         SEMI JOIN _rna_sheet AS listed ON _rna_source.sample_id = listed.sample_id
         UNION ALL
         SELECT stored.gene_id, stored.gene_key::INTEGER
-        FROM _rna_stored('_rna.genes', ['gene_id', 'gene_key', 'is_counted'], study) AS stored
+        FROM _rna_stored('_rna.genes', 'gene_id, gene_key, is_counted', study) AS stored
         CROSS JOIN _rna_as_stored
         WHERE stored.is_counted::BOOLEAN
     ) AS gene
@@ -94,7 +94,7 @@ _rna_cells AS (
     INNER JOIN _rna_genes AS gene ON _rna_source.gene_id = gene.gene_id
     UNION ALL
     SELECT listed.handle, 0, listed.first_cell + gene.gene_index, stored.count::DOUBLE
-    FROM _rna_stored('_rna.counts', ['sample_id', 'gene_key', 'count'], study) AS stored
+    FROM _rna_stored('_rna.counts', 'sample_id, gene_key, count', study) AS stored
     CROSS JOIN _rna_own_counts(source, study, TRUE)
     INNER JOIN _rna_samples AS listed ON stored.sample_id = listed.sample_id
     INNER JOIN _rna_genes AS gene ON stored.gene_key::INTEGER = gene.gene_key
@@ -117,14 +117,14 @@ _rna_answer AS MATERIALIZED (
                 'offsets', offsets,
                 'settings', (
                     SELECT json_group_object(setting.name, setting.value)
-                    FROM _rna_stored('_rna.settings', ['name', 'value'], study) AS setting
+                    FROM _rna_stored('_rna.settings', 'name, value', study) AS setting
                 ),
                 'libraries', (
                     SELECT list([library.sample_id, library.kind])
-                    FROM _rna_stored('_rna.libraries', ['sample_id', 'kind'], study) AS library
+                    FROM _rna_stored('_rna.libraries', 'sample_id, kind', study) AS library
                     CROSS JOIN _rna_as_stored
                 ),
-                'has_lengths', EXISTS (SELECT 1 FROM _rna_stored('_rna.effective_lengths', ['sample_id'], study))
+                'has_lengths', EXISTS (SELECT 1 FROM _rna_stored('_rna.effective_lengths', 'sample_id', study))
             )
         ) AS parts
     FROM _rna_cells AS filling

@@ -15,6 +15,6 @@ FROM _rna_input(
 ) AS _rna_offset
 UNION ALL
 SELECT lengths.sample_id, lengths.gene_id, lengths.log_offset::DOUBLE
-FROM _rna_stored('main.length_offsets', ['sample_id', 'gene_id', 'log_offset'], study) AS lengths
+FROM _rna_stored('main.length_offsets', 'sample_id, gene_id, log_offset', study) AS lengths
 CROSS JOIN _rna_own_counts(source, study, TRUE)
 WHERE offsets IS NULL;

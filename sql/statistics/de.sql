@@ -35,7 +35,7 @@ SELECT
     gene.gene_name,
     test.* EXCLUDE (gene_id)
 FROM _rna_tests AS test
-LEFT JOIN _rna_stored('main.genes', ['gene_id', 'gene_name'], study) AS gene ON test.gene_id = gene.gene_id
+LEFT JOIN _rna_stored('main.genes', 'gene_id, gene_name', study) AS gene ON test.gene_id = gene.gene_id
 ORDER BY test.pvalue ASC NULLS LAST, test.padj ASC NULLS LAST, abs(test.stat) DESC, test.gene_id ASC;
 
 COMMENT ON MACRO TABLE de IS  -- noqa: PRS

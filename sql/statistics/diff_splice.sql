@@ -42,7 +42,7 @@ _rna_named AS (
         gene.gene_name,
         test.* EXCLUDE (gene_id)
     FROM _rna_tests AS test
-    LEFT JOIN _rna_stored('main.genes', ['gene_id', 'gene_name'], study) AS gene ON test.gene_id = gene.gene_id
+    LEFT JOIN _rna_stored('main.genes', 'gene_id, gene_name', study) AS gene ON test.gene_id = gene.gene_id
 )
 
 SELECT COLUMNS(lambda name: NOT list_contains(  -- noqa: PRS

@@ -7,6 +7,7 @@ import numpy as np
 from .. import negative_binomial as nb
 from ..experiment import Floats
 from ..moderation import moderate_variances
+from ..negative_binomial.likelihood import linearise
 from ..normalization import Scaled
 from . import fits, grid
 from .fits import Data
@@ -16,6 +17,7 @@ from .quantiles import pseudo_counts
 ROUGH_DISPERSION = 0.05  # for fits that hardly depend on it
 _FIRST_CONDITIONAL_DISPERSION = 0.01
 _LEAST_TOTAL = 5  # genes with fewer counts take no part, and get the trend's low end
+_ANCHORS = np.array([0, 4, 7, 10, 13, 16, 20])  # the points of the grid at which genes are fitted
 _GRID_TOLERANCE = 1e-3  # of a Newton step's gain; what is left after that step is about its square
 
 
@@ -74,13 +76,35 @@ def _profile_likelihoods(model: nb.Model, data: Data) -> Floats:
         held = np.flatnonzero(zeros)
         curves = grid.saturated_likelihoods(counts).T
         counts = counts + fits.NEXT_TO_NOTHING * zeros
-        for curve, dispersion in zip(curves, grid.DISPERSIONS, strict=True):
+        anchored = np.empty((_ANCHORS.size, *fit.coefficients.shape))
+
+        def add(point: int, means: Floats, deviances: Floats) -> None:
+            means.put(held, fits.NEXT_TO_NOTHING)
+            curves[point] += model.cox_reid(means, grid.DISPERSIONS[point]) - deviances / 2
+
+        for anchor, point in enumerate(_ANCHORS):
+            dispersion = grid.DISPERSIONS[point]
             fit = model.fit(counts, offsets, dispersion, start=fit.coefficients, tolerance=_GRID_TOLERANCE)
-            fit.means.put(held, fits.NEXT_TO_NOTHING)
-            curve += model.cox_reid(fit.means, dispersion) - fit.deviances / 2
+            anchored[anchor] = fit.coefficients
+            add(point, fit.means, fit.deviances)
+        # Coefficients move slowly with the dispersion, and at their best an error costs only its square.
+        for point in np.setdiff1d(np.arange(len(curves)), _ANCHORS):
+            log_means = model.predict(np.einsum("a,akg->kg", _cubic_weights(point), anchored))
+            log_means += offsets
+            means, _, _, deviances = linearise(counts, log_means, grid.DISPERSIONS[point], 0)
+            add(point, means, deviances)
         return [curves * (fits.residual_df(model, zeros) > 0)]
 
     return np.ascontiguousarray(nb.by_blocks(profile, model.cells_per_gene, *data)[0].T)
+
+
+@functools.cache
+def _cubic_weights(point: int) -> Floats:
+    """Of the anchors, for the cubic through the nearest four."""
+    nearest = np.argsort(np.abs(_ANCHORS - point), kind="stable")[:4]
+    weights = np.zeros(_ANCHORS.size)
+    weights[nearest] = np.linalg.inv(np.vander(_ANCHORS[nearest] - point))[-1]
+    return weights
 
 
 def _conditional_likelihoods(model: nb.Model, data: Data) -> Floats:
@@ -88,7 +112,7 @@ def _conditional_likelihoods(model: nb.Model, data: Data) -> Floats:
     groups = [members for members in model.design.T > 0 if members.sum() > 1]
 
     def given_totals(dispersion: float, counts: Floats, offsets: Floats) -> list[Floats]:
-        pseudo = pseudo_counts(model, counts, offsets, dispersion)
+        pseudo = np.maximum(pseudo_counts(model, counts, offsets, dispersion), 0)
         return [np.sum([grid.conditional_likelihoods(pseudo[members]) for members in groups], axis=0).T]
 
     def likelihoods(dispersion: float) -> Floats:

@@ -27,7 +27,7 @@ def exact_test(scaled: Scaled, request: Request) -> Tests:
 
     def test(counts: Floats, offsets: Floats, dispersions: Floats) -> list[Floats]:
         totals = np.einsum("sk,sg->kg", members, pseudo_counts(null, counts, offsets, dispersions))
-        return [exact_pvalues(totals, members.sum(axis=0), dispersions)]
+        return [exact_pvalues(np.maximum(totals, 0), members.sum(axis=0), dispersions)]
 
     pvalues = nb.by_blocks(test, null.cells_per_gene, *data, dispersions)[0]
     return Tests({"log2fc": (rates[0] - rates[1]) / np.log(2), "pvalue": pvalues})

@@ -15,7 +15,7 @@ _SMALLEST_TAIL = 1e-300
 
 
 def pseudo_counts(model: nb.Model, counts: Floats, offsets: Floats, dispersions: Floats | float) -> Floats:
-    """Samples by genes, as if every library had their geometric mean size."""
+    """Samples by genes, as if every library had their geometric mean size. Some may be below zero."""
     means = model.fit(counts, offsets, dispersions).means
     return move_counts(counts, means, means * np.exp(offsets.mean(axis=0) - offsets), dispersions)
 
@@ -31,7 +31,7 @@ def move_counts(counts: Floats, means: Floats, new_means: Floats, dispersions: F
     scales, new_scales = 1 + dispersions * means, 1 + dispersions * new_means
     normal = new_means + (counts - means) * np.sqrt(new_means * new_scales / (means * scales))
     gamma = _move_gamma((counts / scales).ravel(), (means / scales).ravel(), (new_means / new_scales).ravel())
-    return np.asarray(np.maximum((normal + gamma.reshape(counts.shape) * new_scales) / 2, 0))
+    return np.asarray((normal + gamma.reshape(counts.shape) * new_scales) / 2)
 
 
 def _move_gamma(values: Floats, shapes: Floats, new_shapes: Floats) -> Floats:

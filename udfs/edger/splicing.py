@@ -3,7 +3,6 @@
 import numpy as np
 from scipy import special
 
-from ..errors import InputError
 from ..experiment import Floats
 from ..method import Exons, Request, SpliceTests, Tests
 from ..moderation import f_tail, moderate_robustly
@@ -16,8 +15,6 @@ from .fits import Data
 
 def edger_splice(scaled: Scaled, exons: Exons, request: Request) -> SpliceTests:
     comparison = request.comparison
-    if comparison.contrasts.shape[1] > 1:
-        raise InputError("The method 'edger' tests splicing for one contrast. Use 'dexseq' for several coefficients.")
     estimates = Dispersions(scaled, comparison.design.matrix)
     data, model, trended, contrast = estimates.data, estimates.model, estimates.trended, comparison.contrasts[:, 0]
 
@@ -42,7 +39,10 @@ def edger_splice(scaled: Scaled, exons: Exons, request: Request) -> SpliceTests:
         variances[several], prior_df, _ = moderate_robustly(genes.variances, genes.df)
         df[several] = np.minimum(genes.df + prior_df, genes.df.sum())
 
-    of_exons = _f_tests(gains, np.ones(gains.size), variances[exons.genes], df[exons.genes])
+    of_exons = _f_tests(gains, 1, variances[exons.genes], df[exons.genes])
+    # A variance below the negative binomial's cannot make an exon more significant than its likelihood ratio is.
+    low = variances[exons.genes] < 1
+    of_exons["pvalue"][low] = np.fmax(of_exons["pvalue"][low], special.chdtrc(1, gains[low]))
     of_genes = _f_tests(totals(gains), exons.per_gene - 1.0, variances, df)
     log2fc = (changes(data, trended) - gene_changes[exons.genes]) / np.log(2)
     return SpliceTests(
@@ -51,11 +51,7 @@ def edger_splice(scaled: Scaled, exons: Exons, request: Request) -> SpliceTests:
     )
 
 
-def _f_tests(gains: Floats, tested: Floats, variances: Floats, df: Floats) -> dict[str, Floats]:
-    """A variance below the negative binomial's cannot make a test more significant than the likelihood ratio is."""
+def _f_tests(gains: Floats, tested: Floats | float, variances: Floats, df: Floats) -> dict[str, Floats]:
     with np.errstate(divide="ignore", invalid="ignore"):
         f = gains / tested / variances
-    pvalue = f_tail(f, tested, df)
-    low = variances < 1
-    pvalue[low] = np.fmax(pvalue[low], special.chdtrc(tested[low], gains[low]))
-    return {"stat": f, "pvalue": pvalue}
+    return {"stat": f, "pvalue": f_tail(f, tested, df)}

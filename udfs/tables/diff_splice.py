@@ -11,9 +11,12 @@ from ..errors import InputError, choose_method
 from ..experiment import Experiment, Mask, Table
 from ..matrix import EXON_SEPARATOR
 from ..method import Exons, Request, SpliceTest, Tests
+from ..normalization import deseq2_size_factors
 from ..testing import Method, empty_rows, mean_counts, rows_to_test, scale_rows, spread
 
 METHODS = {
+    "edger": Method("edger.splicing:edger_splice"),
+    "dexseq": Method("dexseq:dexseq_test", deseq2_size_factors, prefilter=False, whole_counts=True),
     "voom": Method("voom_splice:voom_splice"),
 }
 

@@ -71,7 +71,7 @@ def test_a_group_without_counts_gets_means_of_zero():
 
 
 def test_hat_values_errors_and_adjustment(case):
-    design, counts, _, means, dispersions = case
+    design, _, _, means, dispersions = case
     model, weights = nb.Model(design), nb.fisher_weights(means, dispersions)
     information = np.einsum("sg,sp,sq->gpq", weights, design, design)
     ridge, contrast = np.linspace(0.1, 2, design.shape[1]), np.linspace(-1, 2, design.shape[1])
@@ -82,11 +82,17 @@ def test_hat_values_errors_and_adjustment(case):
     np.testing.assert_allclose(model.standard_errors(weights, contrast, ridge), errors)
     np.testing.assert_allclose(model.cox_reid(means, dispersions), -np.linalg.slogdet(information)[1] / 2, atol=1e-9)
 
-    def adjusted(values):
-        return twin_likelihood(counts, means, values) + model.cox_reid(means, values)
 
-    up, down = dispersions * np.exp(1e-3), dispersions * np.exp(-1e-3)
-    change = adjusted(up) - adjusted(down)
-    np.testing.assert_allclose(model.adjusted_likelihood(counts, means, dispersions)[1], change / 2e-3, atol=1e-4)
-    above, below = (model.adjusted_likelihood(counts, means, values)[0] for values in (up, down))
-    np.testing.assert_allclose(above - below, change, atol=1e-7)
+def test_ascent_reaches_the_posterior_mode(case):
+    design, counts, _, means, dispersions = case
+    model, centres = nb.Model(design), np.log(dispersions) + 0.5
+
+    def loss(position, gene):
+        own = means[:, [gene]], np.exp(position)
+        adjusted = twin_likelihood(counts[:, [gene]], *own) + model.cox_reid(*own)
+        return (position - centres[gene]) ** 2 - adjusted[0]
+
+    modes = [optimize.minimize_scalar(loss, bounds=(-12, 4), args=(gene,)).x for gene in range(GENES)]
+    # Three copies, so that genes have to wait for a lane.
+    tiled = (np.tile(values, 3) for values in (counts, means, dispersions * 20, centres))
+    np.testing.assert_allclose(np.log(nb.ascend(model.equations, *tiled, 0.5).dispersions), modes * 3, atol=0.01)

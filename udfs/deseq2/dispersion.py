@@ -8,9 +8,10 @@ import numpy as np
 from .. import negative_binomial as nb
 from ..experiment import Floats
 from ..normalization import Scaled
-from .fitting import MIN_MEAN, Model
-from .search import MAX_STEPS, MIN_DISPERSION, Posterior, ascend, search_grid
+from .fitting import MIN_DISPERSION, MIN_MEAN, Model
 from .trend import Trend, fit_trend, spread_around
+
+_GRID_POINTS = 20
 
 
 class Prior(NamedTuple):
@@ -74,7 +75,7 @@ def genewise_dispersions(model: Model, counts: Floats, factors: Floats, rounds: 
             else:
                 fitted = model.means(model.coefficients(some, their_factors, start), their_factors)
             means[:, moving] = np.maximum(fitted, MIN_MEAN, out=fitted)
-            ascent = ascend(Posterior(model, some, fitted, np.zeros(moving.size)), start)
+            ascent = nb.ascend(model.equations, some, fitted, start, np.zeros(moving.size), np.inf)
             found = np.where(
                 ascent.improved | (rounds > 1), np.minimum(ascent.dispersions, model.max_dispersion), start
             )
@@ -82,9 +83,8 @@ def genewise_dispersions(model: Model, counts: Floats, factors: Floats, rounds: 
             moving = moving[np.abs(np.log(found / start)) > 0.05]
             if not moving.size:
                 break
-        stuck = np.flatnonzero(((steps == 1) | (steps == MAX_STEPS)) & (dispersions > 10 * MIN_DISPERSION))
-        if stuck.size:
-            dispersions[stuck] = search_grid(Posterior(model, counts, means, np.zeros(mean.size)).of(stuck))
+        stuck = ((steps == 1) | (steps == nb.MAX_STEPS)) & (dispersions > 10 * MIN_DISPERSION)
+        dispersions[stuck] = _search_grid(model, counts[:, stuck], means[:, stuck], 0.0, np.inf)
         return mean, _bounded(model, dispersions), means
 
     return nb.by_blocks(estimate, model.cells_per_gene, counts, factors)
@@ -93,11 +93,28 @@ def genewise_dispersions(model: Model, counts: Floats, factors: Floats, rounds: 
 def _posterior_modes(
     model: Model, prior_variance: float, counts: Floats, means: Floats, genewise: Floats, trend: Floats
 ) -> tuple[Floats]:
-    posterior = Posterior(model, counts, means, np.log(trend), prior_variance)
-    modes, steps, _ = ascend(posterior, np.where(genewise > 0.1 * trend, genewise, trend))
-    if (stuck := np.flatnonzero(steps == MAX_STEPS)).size:
-        modes[stuck] = search_grid(posterior.of(stuck))
+    """Of Cox and Reid's likelihood times a normal prior on log dispersion (equation 9)."""
+    start, centres = np.where(genewise > 0.1 * trend, genewise, trend), np.log(trend)
+    modes, steps, _ = nb.ascend(model.equations, counts, means, start, centres, prior_variance)
+    stuck = steps == nb.MAX_STEPS
+    modes[stuck] = _search_grid(model, counts[:, stuck], means[:, stuck], centres[stuck], prior_variance)
     return (_bounded(model, modes),)
+
+
+def _search_grid(
+    model: Model, counts: Floats, means: Floats, prior_means: Floats | float, prior_variance: float
+) -> Floats:
+    """For genes whose ascent failed: the best point of a coarse grid, and then of a fine one around it."""
+    genes = np.arange(counts.shape[1])
+    low, high = np.log([MIN_DISPERSION, model.max_dispersion])
+    best, radius = np.full(genes.size, (low + high) / 2), (high - low) / 2
+    counts, means = np.tile(counts, _GRID_POINTS), np.tile(means, _GRID_POINTS)
+    for _ in range(2):
+        grid = best + np.linspace(-radius, radius, _GRID_POINTS)[:, None]
+        values = model.adjusted_likelihood(counts, means, np.exp(grid.ravel())).reshape(grid.shape)
+        best = grid[np.argmax(values - np.square(grid - prior_means) / (2 * prior_variance), axis=0), genes]
+        radius *= 2 / (_GRID_POINTS - 1)
+    return np.exp(best)
 
 
 def _bounded(model: Model, dispersions: Floats) -> Floats:

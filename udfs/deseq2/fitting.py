@@ -7,6 +7,7 @@ import numpy as np
 from .. import negative_binomial as nb
 from ..experiment import Floats
 
+MIN_DISPERSION = 1e-8
 MIN_MEAN = 0.5
 RIDGE = 1e-6 / math.log(2) ** 2  # a prior variance of a million on the log2 scale
 _RUNAWAY = 30.0

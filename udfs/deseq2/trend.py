@@ -6,7 +6,7 @@ import numpy as np
 from scipy import special
 
 from ..experiment import Floats
-from .search import MIN_DISPERSION
+from .fitting import MIN_DISPERSION
 
 _INFORMATIVE = 100 * MIN_DISPERSION  # lower estimates only say that a gene looks Poisson
 _MIN_PRIOR_VARIANCE = 0.25

@@ -13,7 +13,7 @@ _LOG_2_HEAD, _LOG_2_TAIL = 0.6931471803691238, 1.9082149292705877e-10  # whole m
 _MANTISSA_BITS = 52
 _ROUNDER = 1.5 * 2.0**52  # a sum with it keeps the nearest whole number in its last bits
 _ROUNDER_BITS = 0x4338000000000000
-_ROOT_HALF_BITS = 0x3FE6A09E667F3BCD
+_HALF_A_POWER = 1 << 51
 
 
 @intrinsic
@@ -46,7 +46,7 @@ def log_ratio(top: float, bottom: float, difference: float) -> float:
 
     A power of two brings the two close, and the rest is the series of 2 atanh((top - bottom) / (top + bottom)).
     """
-    power = (_reinterpret(top / bottom) - _ROOT_HALF_BITS) >> _MANTISSA_BITS
+    power = (_reinterpret(top) - _reinterpret(bottom) + _HALF_A_POWER) >> _MANTISSA_BITS
     near = _reinterpret(_reinterpret(bottom) + (power << _MANTISSA_BITS))
     s = (difference if power == 0 else top - near) / (top + near)
     s2 = s * s

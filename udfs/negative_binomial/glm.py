@@ -133,10 +133,6 @@ class Model:
         factors = self.equations.factorise(fisher_weights(means, dispersions), _SINGULAR)
         return -0.5 * self.equations.log_determinants(factors)
 
-    def adjusted_likelihood(self, counts: Floats, means: Floats, dispersions: Floats) -> tuple[Floats, Floats]:
-        """`dispersion_likelihood` plus `cox_reid`, and the slope of that in log dispersion, at fixed means."""
-        values, slopes = dispersion_likelihood(counts, means, dispersions)
-        weights = fisher_weights(means, dispersions)
-        factors = self.equations.factorise(weights, _SINGULAR)
-        trace = np.einsum("sg,sg,sg->g", weights, weights, self.equations.prediction_variances(factors))
-        return values - 0.5 * self.equations.log_determinants(factors), slopes + 0.5 * dispersions * trace
+    def adjusted_likelihood(self, counts: Floats, means: Floats, dispersions: Floats | float) -> Floats:
+        """At fixed means, and but for terms that are free of the dispersion."""
+        return dispersion_likelihood(counts, means, dispersions)[0] + self.cox_reid(means, dispersions)

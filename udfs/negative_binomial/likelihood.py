@@ -19,13 +19,10 @@ def per_gene(values: Floats | float, genes: int) -> Floats:
 def dispersion_likelihood(counts: Floats, means: Floats, dispersions: Floats | float) -> tuple[Floats, Floats]:
     """Each gene's log-likelihood but for terms that are free of the dispersion, and its slope in log dispersion."""
     genes = counts.shape[1]
-    sizes = 1 / np.maximum(per_gene(dispersions, genes), _POISSON)
-    rising, gamma, digamma, sums = np.empty(genes), np.empty(genes), np.empty(genes), np.zeros((2, genes))
-    _size_terms(sizes, rising, gamma, digamma)
-    _add_dispersion_terms(
-        np.ascontiguousarray(counts), np.ascontiguousarray(means), sizes, rising, gamma, digamma, sums
-    )
-    return sums[0] + counts.sum(axis=0) * np.log1p(_SHIFT / sizes), -sizes * sums[1]
+    size_terms, sums = np.empty((4, genes)), np.empty((2, genes))
+    start_dispersion_terms(np.maximum(per_gene(dispersions, genes), _POISSON), counts.sum(axis=0), size_terms, sums)
+    add_dispersion_terms(np.ascontiguousarray(counts), np.ascontiguousarray(means), size_terms, sums)
+    return sums[0], sums[1]
 
 
 def log_likelihood(counts: Floats, means: Floats, dispersions: Floats | float) -> Floats:
@@ -93,25 +90,26 @@ def _gamma_terms(x: float) -> tuple[float, float, float]:
 
 
 @kernel_in_place
-def _size_terms(sizes: Floats, rising: Floats, gamma: Floats, digamma: Floats) -> None:
-    for gene in range(sizes.size):
-        rising[gene], gamma[gene], digamma[gene] = _gamma_terms(sizes[gene])
+def start_dispersion_terms(dispersions: Floats, totals: Floats, size_terms: Floats, sums: Floats) -> None:
+    """What all of a gene's samples share. Its size is 1 over its dispersion."""
+    for gene in range(dispersions.size):
+        size_terms[0, gene] = size = 1 / dispersions[gene]
+        size_terms[1, gene], size_terms[2, gene], size_terms[3, gene] = _gamma_terms(size)
+        sums[0, gene], sums[1, gene] = totals[gene] * log_ratio(size + _SHIFT, size, _SHIFT), 0
 
 
 @kernel_in_place
-def _add_dispersion_terms(
-    counts: Floats, means: Floats, sizes: Floats, rising: Floats, gamma: Floats, digamma: Floats, sums: Floats
-) -> None:
+def add_dispersion_terms(counts: Floats, means: Floats, size_terms: Floats, sums: Floats) -> None:
     """Gamma(count + size) is taken relative to Gamma(size) term by term, so no digits are lost near the Poisson."""
     for sample in range(counts.shape[0]):
         for gene in range(counts.shape[1]):
-            count, mean, size = counts[sample, gene], means[sample, gene], sizes[gene]
-            own_rising, own_gamma, own_digamma = _gamma_terms(count + size)
+            count, mean = counts[sample, gene], means[sample, gene]
+            size, size_rising = size_terms[0, gene], size_terms[1, gene]
+            rising, gamma, digamma = _gamma_terms(count + size)
+            gamma, digamma = gamma - size_terms[2, gene], digamma - size_terms[3, gene]
             shifted = count + size + _SHIFT
             growth = log_ratio(shifted, size + _SHIFT, count)
             spread = log_ratio(mean + size, size, mean)
-            shift = log_ratio(own_rising, rising[gene], own_rising - rising[gene])
-            sums[0, gene] += (
-                (shifted - 0.5) * growth - count + (own_gamma - gamma[gene]) - shift - (count + size) * spread
-            )
-            sums[1, gene] += growth - spread + (own_digamma - digamma[gene]) + (mean - count) / (mean + size)
+            shift = log_ratio(rising, size_rising, rising - size_rising)
+            sums[0, gene] += (shifted - 0.5) * growth - count + gamma - shift - (count + size) * spread
+            sums[1, gene] -= size * (growth - spread + digamma + (mean - count) / (mean + size))

@@ -10,17 +10,20 @@ from ..experiment import Floats
 from ..jit import helper, kernel_in_place
 
 Indices = NDArray[np.int64]
+Sparse = tuple[Indices, Indices, Floats]  # where each row starts, and the entries' columns and values
+
+MIN_PIVOT = 1e-10  # in a determinant, since a group without counts has no information
 
 
 class SparseMatrix:
     def __init__(self, matrix: Floats) -> None:
-        self._height = len(matrix)
-        self._rows, self._columns = map(np.ascontiguousarray, np.nonzero(matrix))
-        self._values = matrix[self._rows, self._columns].astype(np.float64)
+        rows, columns = np.nonzero(matrix)
+        starts = np.searchsorted(rows, np.arange(len(matrix) + 1))
+        self.entries: Sparse = starts, columns.copy(), matrix[rows, columns].astype(np.float64)
 
     def __matmul__(self, values: Floats) -> Floats:
-        product = np.zeros((self._height, values.shape[1]))
-        _add_product(self._rows, self._columns, self._values, np.ascontiguousarray(values), product)
+        product = np.empty((self.entries[0].size - 1, values.shape[1]))
+        multiply(self.entries, np.ascontiguousarray(values), product)
         return product
 
 
@@ -36,46 +39,48 @@ class NormalEquations:
             below = pivot + np.flatnonzero(pattern[pivot, pivot:])
             pattern[np.ix_(below, below)] = True
         columns, rows = np.nonzero(np.triu(pattern))
-        self._rows = np.ascontiguousarray(rows)
-        self._starts = np.searchsorted(columns, np.arange(len(pattern) + 1))
-        self._entries = np.zeros(pattern.shape, np.int64)
-        self._entries[rows, columns] = self._entries[columns, rows] = np.arange(rows.size)
+        self.rows = np.ascontiguousarray(rows)
+        self.starts = np.searchsorted(columns, np.arange(len(pattern) + 1))
+        self.entries = np.zeros(pattern.shape, np.int64)
+        self.entries[rows, columns] = self.entries[columns, rows] = np.arange(rows.size)
         products = design[:, rows] * design[:, columns]
-        self._information = SparseMatrix(products.T)
-        self._quadratic_form = SparseMatrix(products * np.where(rows == columns, 1, 2))
+        self.information = SparseMatrix(products.T)
+        self.quadratic_form = SparseMatrix(products * np.where(rows == columns, 1, 2))
         self.size = rows.size
 
     def factorise(self, weights: Floats, ridge: Floats | float = 0.0) -> Floats:
         """Of X'WX plus `ridge` (one value, or one for each coefficient) on its diagonal."""
-        factors = self._information @ weights
+        factors = self.information @ weights
         if np.ndim(ridge) or ridge:
-            factors[self._starts[:-1]] += np.full(self._order.size, ridge)[self._order, None]
-        _factorise(self._starts, self._rows, self._entries, factors)
+            factors[self.starts[:-1]] += np.full(self._order.size, ridge)[self._order, None]
+        factorise(self.starts, self.rows, self.entries, factors)
         return factors
 
     def solve(self, factors: Floats, sides: Floats) -> Floats:
         solution = np.array(sides, dtype=np.float64, order="C")
-        _solve(self._starts, self._order[self._rows], factors, solution)
+        _solve(self.starts, self._order[self.rows], factors, solution)
         return solution
 
     def log_determinants(self, factors: Floats) -> Floats:
-        """Pivots count as at least 1e-10, since a group without counts has no information."""
-        return np.asarray(np.log(np.maximum(factors[self._starts[:-1]], 1e-10)).sum(axis=0))
+        return np.asarray(np.log(np.maximum(factors[self.starts[:-1]], MIN_PIVOT)).sum(axis=0))
 
     def prediction_variances(self, factors: Floats) -> Floats:
         """x' inverse(X'WX) x for each row x of the design. Times the weights, these are the hat values."""
-        inverse = np.zeros(factors.shape)
-        inverse[self._starts[:-1]] = 1 / factors[self._starts[:-1]]
-        _invert(self._starts, self._rows, self._entries, factors, inverse)
-        return self._quadratic_form @ inverse
+        inverse = np.empty(factors.shape)
+        invert(self.starts, self.rows, self.entries, factors, inverse)
+        return self.quadratic_form @ inverse
 
 
 @kernel_in_place
-def _add_product(rows: Indices, columns: Indices, factors: Floats, values: Floats, product: Floats) -> None:
-    for entry in range(rows.size):
-        row, column, factor = rows[entry], columns[entry], factors[entry]
+def multiply(matrix: Sparse, values: Floats, product: Floats) -> None:
+    starts, columns, factors = matrix
+    for row in range(starts.size - 1):
         for gene in range(values.shape[1]):
-            product[row, gene] += factor * values[column, gene]
+            product[row, gene] = 0
+        for entry in range(starts[row], starts[row + 1]):
+            column, factor = columns[entry], factors[entry]
+            for gene in range(values.shape[1]):
+                product[row, gene] += factor * values[column, gene]
 
 
 @helper
@@ -91,7 +96,7 @@ def _divide(target: Floats, row: int, factors: Floats, pivot: int) -> None:
 
 
 @kernel_in_place
-def _factorise(starts: Indices, rows: Indices, entries: Indices, factors: Floats) -> None:
+def factorise(starts: Indices, rows: Indices, entries: Indices, factors: Floats) -> None:
     for column in range(starts.size - 1):
         pivot = starts[column]
         for entry in range(pivot + 1, starts[column + 1]):
@@ -119,10 +124,12 @@ def _solve(starts: Indices, rows: Indices, factors: Floats, sides: Floats) -> No
 
 
 @kernel_in_place
-def _invert(starts: Indices, rows: Indices, entries: Indices, factors: Floats, inverse: Floats) -> None:
-    """The inverse where the factors have entries (Takahashi et al. 1973). Its diagonal starts as 1 over the pivots."""
+def invert(starts: Indices, rows: Indices, entries: Indices, factors: Floats, inverse: Floats) -> None:
+    """The inverse where the factors have entries (Takahashi et al. 1973)."""
     for column in range(starts.size - 2, -1, -1):
         pivot, stop = starts[column], starts[column + 1]
         for entry in range(stop - 1, pivot - 1, -1):
+            for gene in range(factors.shape[1]):
+                inverse[entry, gene] = 1 / factors[pivot, gene] if entry == pivot else 0.0
             for other in range(pivot + 1, stop):
                 _subtract_product(inverse, entry, factors, other, inverse, entries[rows[entry], rows[other]])

@@ -10,7 +10,7 @@ from ..comparison import Comparison, plan_comparison
 from ..errors import InputError, choose_method
 from ..experiment import Experiment, Table
 from ..method import GeneTest, Request, Tests
-from ..normalization import total_size_factors
+from ..normalization import deseq2_size_factors, total_size_factors
 from ..testing import Method, empty_rows, mean_counts, rows_to_test, scale_rows, spread
 
 _PLAIN_GROUPS: dict[str, Any] = {
@@ -21,6 +21,7 @@ _PLAIN_GROUPS: dict[str, Any] = {
     "takes_threshold": False,
 }
 METHODS = {
+    "deseq2": Method("deseq2.test:deseq2_test", deseq2_size_factors, prefilter=False, whole_counts=True),
     "edger_exact": Method("edger.exact:exact_test", groups_only=True, takes_threshold=False),
     "edger_lrt": Method("edger.glm:lrt_test"),
     "edger_ql": Method("edger.glm:ql_test"),

@@ -34,7 +34,7 @@ def random_flags(rng, file_count):
         "-P": [None],
         "-d": [0, 80, 100],
         "-D": [100, 150, 300],
-        "--minOverlap": [2, 10, 25, 50],
+        "--minOverlap": [-20, -3, 0, 2, 10, 25, 50],
         "--fracOverlap": [0.1, 0.25, 0.5, 0.8, 1],
         "--read2pos": [5, 3] * (rng.random() < 0.5),
         "-F": ["SAF", "GTF"],

@@ -12,7 +12,6 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from rnaduck.annotation import read_annotation
-from rnaduck.catalog import script
 from rnaduck.chromosomes import read_aliases
 from rnaduck.counting.flags import Flags
 from rnaduck.counting.junctions import count_junctions, write_junctions
@@ -31,6 +30,18 @@ from rnaduck.udfs.columns import from_numpy, to_numpy
 from rnaduck.version import __version__
 
 PathLike = str | os.PathLike[str]
+
+# Under -f there are millions of assignments, which take longer to store than to make. So one pass gives both the
+# table and the summary, in which a placement's rows share it between them.
+_TOTALS = """
+SELECT
+    status,
+    if(status = 'assigned', gene_key, NULL) AS gene_key,
+    fsum(weight * placements) AS count,
+    fsum(placements / greatest(genes, 1)) AS placements
+FROM assigned
+GROUP BY ALL
+"""
 
 
 class _Counted(NamedTuple):
@@ -124,11 +135,10 @@ def _count_file(path: Path, strand: str, flags: Flags, reading: Reading) -> _Cou
         scratch = stack.enter_context(rules_for(library, strand, reading))
         if library.facts["records"]:
             check_pairedness(path, declared=flags.paired, found=library.facts["paired"])
-        rules = flags.rules()
-        arguments = ", ".join(f"{name} := ${name}" for name in rules)
-        scratch.execute(f"CREATE TABLE assigned AS FROM _rna.assignments({arguments})", rules)
-        statuses = dict(scratch.execute("SELECT status, placements FROM _rna.status_totals('assigned')").fetchall())
-        totals = scratch.sql(script("steps/gene_totals")).to_arrow_table()
+        scratch.execute(f"CREATE VIEW assigned AS FROM _rna.assignments({flags.rules()})")
+        scratch.execute(f"CREATE TABLE totals AS {_TOTALS}")
+        statuses = dict(scratch.sql("SELECT status, fsum(placements)::BIGINT FROM totals GROUP BY status").fetchall())
+        totals = scratch.sql("SELECT gene_key, count FROM totals WHERE gene_key IS NOT NULL").to_arrow_table()
         junctions = count_junctions(scratch, library, spool) if spool else None
     counts = np.zeros(reading.index.gene_count, np.float64 if flags.fraction else np.int64)
     counts[to_numpy(totals["gene_key"])] = to_numpy(totals["count"])

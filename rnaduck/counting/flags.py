@@ -76,19 +76,20 @@ class Flags:
             return measures
         return measures._replace(shortest_fragment=self.shortest_fragment, longest_fragment=self.longest_fragment)
 
-    def rules(self) -> dict[str, object]:
+    def rules(self) -> str:
         """The arguments of `_rna.assignments`."""
-        return {
-            "min_mapq": self.min_mapq,
-            "multi": self.multi,
-            "primary_only": self.primary_only,
-            "all_genes": self.all_genes,
-            "fraction": self.fraction,
+        arguments = {
+            "min_mapq": int(self.min_mapq),
+            "multi": bool(self.multi),
+            "primary_only": bool(self.primary_only),
+            "all_genes": bool(self.all_genes),
+            "fraction": bool(self.fraction),
             "vote": not (self.all_genes or self.largest_overlap),
             "duplicates": not self.ignore_duplicates,
             "singletons": not (self.both_ends and self.paired),
             "chimeras": not (self.no_chimeras and self.joins_mates),
-            "check_length": self.check_length and self.joins_mates,
-            "spliced": True if self.split_only else False if self.non_split_only else None,
+            "check_length": bool(self.check_length and self.joins_mates),
+            "spliced": True if self.split_only else False if self.non_split_only else "NULL",
             "mates_apart": not self.joins_mates,
         }
+        return ", ".join(f"{name} := {value}" for name, value in arguments.items())

@@ -85,7 +85,7 @@ INNER JOIN described AS d ON t.name = d.name AND t.start - 1 = d.site1 AND t.sto
 
 
 def count_junctions(scratch: Connection, library: Classified, spool: PageSpool) -> pa.Table:
-    """One file's table (contig, start, stop, count, name, chrom). `scratch` has the table `assigned`."""
+    """One file's table (contig, start, stop, count, name, chrom). `scratch` has the relation `assigned`."""
     counted = scratch.sql(_COUNTED_CLASSES).to_arrow_table()
     contigs = np.full((len(library.tables["placement_classes"]), 2), NOT_COUNTED, np.int32)
     for mate, name in enumerate(("contig1", "contig2")):

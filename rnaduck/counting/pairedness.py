@@ -26,7 +26,8 @@ def begins_with_pairs(path: Path) -> bool:
     """Whether a glance at a large file shows paired reads. A pipe cannot be read twice, so it shows none."""
     if not path.is_file() or path.stat().st_size < _SMALLEST_TO_PEEK:
         return False
-    with open_alignments(path, lambda _: None, checksum=False, fasta=None, needs_bases=False) as (_, read_into):
+    opened = open_alignments(path, lambda _: None, checksum=False, fasta=None, needs_bases=False, needs_lengths=False)
+    with opened as (_, read_into):
         reader, scratch = BlockReader(read_into), Scratch()
         framer = Framer(read_header(reader)[1])
         blocks = reader.read(_PEEKED_BYTES, scratch)

@@ -1,5 +1,7 @@
 """Measures how many bases a placement shares with each gene, for the rules that need lengths."""
 
+import numpy as np
+
 from rnaduck.reads import classes as c
 from rnaduck.reads import rows as r
 from rnaduck.reads.blocks import POSITION, append_blocks, earlier_block, mate_blocks
@@ -10,6 +12,12 @@ from rnaduck.udfs.jit import helper, kernel_in_place
 from rnaduck.udfs.memory import Bytes, load_i32, load_u32
 
 _MINUS, _EITHER = STRANDS.index("-"), STRANDS.index(".")
+
+
+@helper
+def _zero() -> int:
+    """For a literal 0, numba compiles a second copy of each helper that it is passed to."""
+    return int(np.int64(0))
 
 
 @helper
@@ -54,7 +62,7 @@ def _inserted_bases(rows: Bytes, row: int, mate: int, blocks: Longs, other: int,
 @helper
 def _fragment_length(rows: Bytes, row: int, blocks: Longs) -> int:
     """The distinct bases under both mates, with soft clips laid along the reference, and the inserted ones."""
-    length = first_end = end = 0
+    length = first_end = end = _zero()
     for mate in range(r.mapped_mates(rows, row)):
         alignment = r.alignment_of(rows, row, mate)
         begin, end = end, append_blocks(rows, alignment, blocks, end)
@@ -63,7 +71,7 @@ def _fragment_length(rows: Bytes, row: int, blocks: Longs) -> int:
             blocks[begin] -= _soft_clip(rows, alignment, 0, 1)
             blocks[end - 1] += _soft_clip(rows, alignment, load_i32(rows, alignment + r.OPERATION_COUNT) - 1, -1)
     for mate in range(r.mapped_mates(rows, row)):
-        length += _inserted_bases(rows, row, mate, blocks, 0 if mate else first_end, first_end if mate else end)
+        length += _inserted_bases(rows, row, mate, blocks, _zero() if mate else first_end, first_end if mate else end)
     first, second, reached = 0, first_end, -(1 << 62)
     while first < first_end or second < end:
         if earlier_block(blocks, first, first_end, second, end):
@@ -97,17 +105,17 @@ def measure_overlaps(
 
     Beside each gene's first item, `overlaps` holds the distinct bases that it shares with the mates, and the last one.
     """
-    row = at = 0
+    row = at = _zero()
     for placement in range(len(hashes)):
         items, items_end = at + c.HEAD, at + words[at + c.SIZE] // 4
         for item in range(items, items_end):
             overlaps[item] = 0
         first_end = end = 0
-        for mate in range(r.mapped_mates(rows, row)):
+        for mate in range(r.mapped_mates(rows, row) if items < items_end else 0):
             end = mate_blocks(rows, r.alignment_of(rows, row, mate), geometry, blocks, end)
             first_end = end if mate == 0 else first_end
         first, second = 0, first_end
-        while items < items_end and (first < first_end or second < end):
+        while first < first_end or second < end:
             if earlier_block(blocks, first, first_end, second, end):
                 flag, block, first = words[at + c.FLAG_MAPQ], first, first + 2
             else:

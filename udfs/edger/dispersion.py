@@ -31,7 +31,7 @@ class Dispersions:
         estimate = _conditional_likelihoods if conditional else _profile_likelihoods
         self._own = estimate(self.model, self.data.genes(self._used))
         self.common = _common(self._own)
-        self.abundances = fits.abundances(self.data, self.common)
+        self.abundances = fits.abundances(scaled, self.common)
         abundances = self.abundances[self._used]
         self._shared = local_means(abundances, self._own, min(1, 0.25 + 0.75 * np.sqrt(50 / abundances.size)))
         trend = grid.peaks(self._shared)

@@ -77,8 +77,9 @@ def coefficients(model: nb.Model, data: Data, dispersions: Floats, prior_count: 
     return nb.by_blocks(fit, model.cells_per_gene, *data, dispersions)[0]
 
 
-def abundances(data: Data, dispersion: float) -> Floats:
-    """Each gene's average log2 count per million."""
+def abundances(scaled: Scaled, dispersion: float) -> Floats:
+    """Each gene's average log2 count per million. As in edgeR, offsets play no part in it."""
+    data = Data(scaled.counts.T, np.log(scaled.library_sizes)[:, None])
     model = nb.Model(np.ones((len(data.counts), 1)))
     rates = coefficients(model, data, np.full(data.counts.shape[1], dispersion), _ABUNDANCE_PRIOR)[0]
     return np.asarray((rates + np.log(1e6)) / np.log(2))

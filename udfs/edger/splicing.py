@@ -33,11 +33,11 @@ def edger_splice(scaled: Scaled, exons: Exons, request: Request) -> SpliceTests:
     gains = np.maximum(as_gene - fit.deviances, 0)
 
     several = exons.per_gene > 1
-    genes = fits.Residuals(totals(fit.deviances)[several], totals(fit.df)[several], np.empty(0))
+    own_variances, own_df = (totals(fit.variances) / exons.per_gene)[several], totals(fit.df)[several]
     variances, df = np.full((2, several.size), np.nan)
     if several.any():
-        variances[several], prior_df, _ = moderate_robustly(genes.variances, genes.df)
-        df[several] = np.minimum(genes.df + prior_df, genes.df.sum())
+        variances[several], prior_df, _ = moderate_robustly(own_variances, own_df)
+        df[several] = np.minimum(own_df + prior_df, own_df.sum())
 
     of_exons = _f_tests(gains, 1, variances[exons.genes], df[exons.genes])
     # A variance below the negative binomial's cannot make an exon more significant than its likelihood ratio is.

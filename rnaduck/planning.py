@@ -2,6 +2,7 @@
 
 import dataclasses
 from dataclasses import dataclass
+from pathlib import Path
 from typing import cast
 
 import pyarrow as pa
@@ -48,6 +49,10 @@ def read_sheet(options: LoadOptions) -> Sheet:
 
 
 def make_plan(connection: db.Connection, options: LoadOptions, threads: int) -> Plan:
+    if db.value_of(connection, "SELECT readonly FROM duckdb_databases() WHERE database_name = current_database()"):
+        raise RnaduckError("The study is open read-only. Connect without read_only to load into it.")
+    if options.fasta is not None and not Path(options.fasta).is_file():
+        raise RnaduckError(f"Cannot find the genome {options.fasta}.")
     sheet, keep = read_sheet(options), parse_keep(options.keep)
     if keep and not options.alignments:
         raise RnaduckError("--keep adds columns to the alignments, which --no-alignments leaves out. Choose one.")

@@ -2,14 +2,14 @@
 
 import contextlib
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from types import TracebackType
 from typing import Any, Self
 
 import duckdb
 
-from rnaduck.database import IN_MEMORY, open_database
+from rnaduck.database import IN_MEMORY, format_version, open_database
 from rnaduck.errors import RnaduckError
 from rnaduck.functions import cancel, register
 from rnaduck.options import LoadOptions, PathLike
@@ -112,6 +112,20 @@ class Study:
         self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
     ) -> None:
         self.close()
+
+
+@contextlib.contextmanager
+def connect_to_load(path: PathLike) -> Iterator[Study]:
+    """As `connect`, but a file that is made here is removed again if an error leaves it empty."""
+    is_new = os.fspath(path) != IN_MEMORY and not os.path.lexists(path)
+    with connect(path) as study:
+        try:
+            yield study
+        except BaseException:
+            with contextlib.suppress(duckdb.Error):
+                if is_new and format_version(study.connection) is None:
+                    Path(path).unlink()
+            raise
 
 
 def connect(path: PathLike | None = None, *, read_only: bool = False) -> Study:

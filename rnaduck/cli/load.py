@@ -45,7 +45,7 @@ def command(database: str, files: tuple[str, ...], **options: Any) -> None:
 
     DB is made if it does not exist. Each FILE (BAM, SAM or CRAM; - for standard input) becomes a sample named after it.
     """
-    from rnaduck.study import connect
+    from rnaduck.study import connect_to_load
 
-    with connect(database) as study:
+    with connect_to_load(database) as study:
         study.load(*files, progress=True, **options)

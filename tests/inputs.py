@@ -243,7 +243,7 @@ AWKWARD = {
     "archive_names_paired": Library(pair("run.1", 1011, 1101) + pair("run.2", 3011, 3101)),
     "archive_names_at_one_place": Library(by_position(pair("run.1", 1011, 1101, AS=1) + pair("run.2", 1011, 1101))),
     "archive_names_crossed": Library(
-        pair("run.1", 1011, 1101, AS=1)[:1] + pair("run.2", 1011, 1101)[::-1] + pair("run.1", 1011, 1101, AS=1)[1:]
+        pair("run.1", 1011, 1101)[:1] + pair("run.2", 1011, 1101)[::-1] + pair("run.1", 1011, 1101)[1:]
     ),
     "archive_names_beside_dotted_mates": Library(
         read("run.1", 1011) + read("run.2", 3011) + pair(("run.3.1", "run.3.2"), 1011, 1101)

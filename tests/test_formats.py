@@ -145,3 +145,38 @@ def test_conformance_files_are_read_as_pysam_reads_them(conformance, pattern):
 def test_with_its_reference_a_cram_file_has_edits(conformance):
     folder, reference = conformance
     assert_read_as_by_pysam(sorted(folder.rglob("050[1-3]*.cram")), reference, give_reference=True)
+
+
+def assert_kept_as_by_pysam(paths, tags, **options):
+    with rnaduck.connect() as study:
+        sheet = pa.table({"sample": ["s"] * len(paths), "bam": list(map(str, paths))})
+        study.load(samples=sheet, keep=["names", "sequences", *tags], **options)
+        found = study.sql(f"SELECT name, flag, start, sequence, quality, {', '.join(tags)} FROM alignments").fetchall()
+    wanted = Counter()
+    for path in paths:
+        for record in twin.mapped(twin.records_of(path, reference_filename=options.get("fasta"))):
+            bases = [None if text == "*" else text for text in record.to_string().split("\t")[9:11]]
+            values = [twin.tag(record, tag) for tag in tags]
+            wanted[record.query_name, record.flag, record.reference_start + 1, *bases, *values] += 1
+    assert wanted
+    assert (Counter(found) - wanted, wanted - Counter(found)) == ({}, {})
+
+
+def test_kept_fields_of_made_up_reads(made, tmp_path):
+    long_reads = inputs.write_bam(tmp_path / "long.bam", inputs.AWKWARD["longer_than_a_block"])
+    assert_kept_as_by_pysam([made[0]["bam"], long_reads], ["HI", "SA", "ZZ"], annotation=made[1])
+
+
+def test_kept_fields_of_real_reads(data):
+    assert_kept_as_by_pysam(sorted((data / "reads" / "degnorm_chr21").glob("*.bam")), ["MD", "XS", "CC", "CP", "NM"])
+
+
+def test_kept_fields_of_conformance_files(conformance):
+    folder, reference = conformance
+    names = ["seq.pass.sam.gz", "seq.warn.sam.gz", "qual.pass.sam.gz", "0503_mapped.cram", "1003_qual.cram"]
+    assert_kept_as_by_pysam([next(folder.rglob(name)) for name in names], ["RG"], fasta=reference)
+
+
+def test_the_bases_of_a_cram_file_need_its_reference(made):
+    with rnaduck.connect() as study, pytest.raises(rnaduck.RnaduckError, match=r"reads\.cram.*--fasta"):
+        study.load(made[0]["cram"], annotation=made[1], keep="sequences")

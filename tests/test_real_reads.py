@@ -129,7 +129,15 @@ def test_sorted_and_unsorted_files_give_equal_tables(studies):
         f"SELECT sample_id, list_sort(list(row({twin.ALIGNMENT_COLUMNS}))) FROM alignments GROUP BY sample_id, read_id"
     )
     rounded = "SELECT * REPLACE (round(centroid + 1e-9, 6) AS centroid) FROM trapezoids"
-    for query in ("FROM counts", "FROM assignment_summary", "FROM coverage", rounded, groups):
+    for query in (
+        "FROM counts",
+        "FROM assignment_summary",
+        "FROM coverage",
+        "FROM exon_counts",
+        "FROM junction_counts",
+        rounded,
+        groups,
+    ):
         one, other = (
             study.sql(
                 f"SELECT * EXCLUDE sample_id FROM ({query}) WHERE sample_id = '{name}' ORDER BY ALL"

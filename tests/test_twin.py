@@ -94,6 +94,26 @@ def test_many_pages_spill_runs_and_coverage_passes_change_nothing(tmp_path, monk
     assert_same_study(loaded(ScanSettings(batch_size=2000, most_waiting=3000), **options), wanted)
 
 
+def test_a_new_annotation_gives_what_a_fresh_load_would(tmp_path):
+    options, wanted = write_study(tmp_path, 21)
+    # One chromosome is missing from the first annotation, and the other has another name there.
+    earlier = [exon._replace(chrom="1") for exon in inputs.random_exons(random.Random(0))]
+    with rnaduck.connect() as study:
+        study.load(samples=options["samples"], annotation=write_gtf(tmp_path / "earlier.gtf", earlier))
+        for path in tmp_path.glob("*.bam"):
+            path.unlink()
+        study.load(annotation=options["annotation"])
+        assert_same_study(twin.stored(study), wanted)
+
+
+def test_junctions_are_annotated_if_they_join_successive_exons(tmp_path):
+    records = read("known", 3191, "10M300N10M") + read("novel", 3191, "10M301N10M")
+    with rnaduck.connect() as study:
+        study.load(write_bam(tmp_path / "s.bam", Library(records)), annotation=write_gtf(tmp_path / "genes.gtf", EXONS))
+        found = study.sql("SELECT start, stop, annotated FROM junction_counts ORDER BY ALL").fetchall()
+    assert found == [(3201, 3500, True), (3201, 3501, False)]
+
+
 def test_the_order_of_records_changes_nothing(tmp_path):
     rng = random.Random(30)
     exons = inputs.random_exons(rng)

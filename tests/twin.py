@@ -3,6 +3,7 @@
 `expected` computes a sample's tables, and `stored` fetches the same from a study.
 """
 
+import functools
 import itertools
 import re
 from collections import Counter, defaultdict
@@ -24,6 +25,8 @@ class Tables:
     summary: dict = field(default_factory=dict)  # status: fragments, placements, records
     trapezoids: dict = field(default_factory=dict)  # gene: a, b, c, d, centroid
     coverage: dict = field(default_factory=dict)  # gene: runs of start, stop, depth
+    bins: Counter = field(default_factory=Counter)  # gene, chrom, start, stop: count
+    junctions: Counter = field(default_factory=Counter)  # chrom, start, stop: count
     reads: Counter = field(default_factory=Counter)  # the rows of `alignments`, grouped by read
 
 
@@ -110,6 +113,15 @@ def covered(record):
     return {position + 1 for position in record.get_reference_positions()}
 
 
+def introns(record):
+    position = record.reference_start + 1
+    for operation, length in record.cigartuples:
+        if operation == pysam.CREF_SKIP:
+            yield record.reference_name, position, position + length - 1
+        if operation in (pysam.CMATCH, pysam.CDEL, pysam.CREF_SKIP, pysam.CEQUAL, pysam.CDIFF):
+            position += length
+
+
 class Genes:
     def __init__(self, exons):
         self._exons, self._near = defaultdict(list), defaultdict(list)
@@ -135,6 +147,16 @@ class Genes:
         for record in mapped(placement):
             votes.update({gene for gene, sense in self.touched(record) if sense in allowed})
         return [gene for gene in votes if votes[gene] == max(votes.values())]
+
+    @functools.cache  # noqa: B019
+    def bins(self, gene):
+        """The bin of each exonic base: the exons are cut wherever one starts or stops."""
+        exons, bins = self._exons[gene], {}
+        for exon in exons:
+            cuts = {cut for other in exons for cut in (other.start, other.stop + 1) if other.chrom == exon.chrom}
+            for start, end in itertools.pairwise(sorted(cut for cut in cuts if exon.start <= cut <= exon.stop + 1)):
+                bins |= {(exon.chrom, base): (gene, exon.chrom, start, end - 1) for base in range(start, end)}
+        return bins
 
     def bases(self, gene):
         """From the 5' end along the union of the exons."""
@@ -248,10 +270,14 @@ def expected(paths, exons, declared="auto"):
                 add(tables.trapezoids, gene, (hits == {gene}, best == {gene}, gene in best, 1, share))
             status = "no_features" if hits == {NO_GENE} else "ambiguity" if len(hits) > 1 else "assigned"
             tally("multi_mapping" if fragment.is_multi else status, 1, len(fragment.placements), len(own))
+            if not fragment.is_multi:
+                tables.junctions.update({intron for mate in mapped(own) for intron in introns(mate)})
             if status == "assigned" and not fragment.is_multi:
                 [gene] = hits
                 counts[gene] += 1
-                depths[gene].update({(mate.reference_name, base) for mate in mapped(own) for base in covered(mate)})
+                bases = {(mate.reference_name, base) for mate in mapped(own) for base in covered(mate)}
+                depths[gene].update(bases)
+                tables.bins.update(set(map(genes.bins(gene).get, bases)) - {None})
 
     tables.counts = dict(counts)
     tables.trapezoids = {gene: (*corners, _rounded(centre)) for gene, (*corners, centre) in tables.trapezoids.items()}
@@ -308,6 +334,11 @@ def stored(study, only=None):
             tables.trapezoids[gene] = (*corners, _rounded(centroid))
     for tables, gene, *run in rows("gene_id, start, stop, depth", "coverage", "ORDER BY start"):
         tables.coverage.setdefault(gene, []).append(tuple(run))
+    for tables, *exon_bin, count in rows("gene_id, chrom, start, stop, count", "exon_counts"):
+        if count:
+            tables.bins[tuple(exon_bin)] += count
+    for tables, *intron, count in rows("chrom, start, stop, count", "junction_counts"):
+        tables.junctions[tuple(intron)] += count
     for tables, group in rows(f"list(row({ALIGNMENT_COLUMNS}))", "alignments", "GROUP BY sample_id, read_id"):
         tables.reads[_group(group)] += 1
     return samples

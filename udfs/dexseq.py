@@ -47,8 +47,8 @@ def _test(
     ).final
 
     def test(counts: Floats, dispersions: Floats) -> tuple[Floats, Floats]:
-        coefficients = full.coefficients(counts, both_factors, dispersions)
-        ratios = likelihood_ratios(reduced, counts, both_factors, dispersions, full.means(coefficients, both_factors))
+        coefficients, means, _ = full.estimate(counts, both_factors, dispersions)
+        ratios = likelihood_ratios(reduced, counts, both_factors, dispersions, means)
         return ratios, np.einsum("p,pg->g", comparison.contrasts[:, 0], coefficients[samples:])
 
     ratios, changes = nb.by_blocks(test, full.cells_per_gene, counts, dispersions)

@@ -73,7 +73,7 @@ def genewise_dispersions(model: Model, counts: Floats, factors: Floats, rounds: 
             if model.only_groups:
                 fitted = nb.columns(linear, moving) * their_factors
             else:
-                fitted = model.means(model.coefficients(some, their_factors, start), their_factors)
+                fitted = model.estimate(some, their_factors, start).means
             means[:, moving] = np.maximum(fitted, MIN_MEAN, out=fitted)
             ascent = nb.ascend(model.equations, some, fitted, start, np.zeros(moving.size), np.inf)
             found = np.where(
@@ -114,7 +114,7 @@ def _search_grid(
         values = model.adjusted_likelihood(counts, means, np.exp(grid.ravel())).reshape(grid.shape)
         best = grid[np.argmax(values - np.square(grid - prior_means) / (2 * prior_variance), axis=0), genes]
         radius *= 2 / (_GRID_POINTS - 1)
-    return np.exp(best)
+    return np.asarray(np.exp(best))
 
 
 def _bounded(model: Model, dispersions: Floats) -> Floats:

@@ -1,16 +1,23 @@
 """A design, and DESeq2's fit of it."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from .. import negative_binomial as nb
-from ..experiment import Floats
+from ..experiment import Floats, Mask
 
 MIN_DISPERSION = 1e-8
 MIN_MEAN = 0.5
 RIDGE = 1e-6 / math.log(2) ** 2  # a prior variance of a million on the log2 scale
-_RUNAWAY = 30.0
+_RUNAWAY = 60.0  # the log of a fitted mean; unlike a limit on coefficients, it holds whatever the covariates' units
+
+
+class Estimate(NamedTuple):
+    coefficients: Floats
+    means: Floats
+    floored: Mask  # whether the fit raised means to MIN_MEAN
 
 
 class Model(nb.Model):
@@ -23,21 +30,19 @@ class Model(nb.Model):
         self.only_groups = self.cells.max() + 1 == design.shape[1]
         self.max_dispersion = max(10, len(design))
 
-    def coefficients(self, counts: Floats, factors: Floats, dispersions: Floats) -> Floats:
+    def estimate(self, counts: Floats, factors: Floats, dispersions: Floats) -> Estimate:
         """With means floored while fitting; for genes that then do not settle, without the floor."""
         offsets, normalised = np.log(factors), counts / factors
         if self.design.shape[1] == 1 and self.only_groups:
-            return np.asarray(np.log(normalised.mean(axis=0, keepdims=True)) / self.design[0, 0])
+            mean = normalised.mean(axis=0, keepdims=True)
+            return Estimate(np.log(mean) / self.design[0, 0], mean * factors, np.ones(mean.size, bool))
         start = self.least_squares(np.log(normalised + 0.1))
         # Convergence is relative to -2 log-likelihood, which exceeds the deviance by about this.
         baseline = np.log1p(2 * np.pi * counts * (1 + counts * dispersions)).sum(axis=0)
         fit = self.fit(counts, offsets, dispersions, start=start, ridge=RIDGE, min_mean=MIN_MEAN, baseline=baseline)
-        # Coefficients depend on the units of covariates, and the fitted means do not.
-        settled = fit.converged & (np.abs(self.predict(fit.coefficients)).max(axis=0) < 2 * _RUNAWAY)
+        coefficients = fit.coefficients
+        settled = fit.converged & (np.abs(self.predict(coefficients)).max(axis=0) < _RUNAWAY)
         if (rest := np.flatnonzero(~settled)).size:
             counts, offsets, dispersions, start = (nb.columns(x, rest) for x in (counts, offsets, dispersions, start))
-            fit.coefficients[:, rest] = self.fit(counts, offsets, dispersions, start=start, ridge=RIDGE).coefficients
-        return fit.coefficients
-
-    def means(self, coefficients: Floats, factors: Floats) -> Floats:
-        return np.asarray(np.exp(self.predict(coefficients)) * factors)
+            coefficients[:, rest] = self.fit(counts, offsets, dispersions, start=start, ridge=RIDGE).coefficients
+        return Estimate(coefficients, np.exp(self.predict(coefficients).clip(-_RUNAWAY, _RUNAWAY)) * factors, settled)

@@ -1,8 +1,10 @@
 """The Wald and likelihood-ratio tests, from counts to adjusted p-values."""
 
 import math
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import special
 
 from .. import negative_binomial as nb
@@ -56,7 +58,7 @@ def deseq2_test(scaled: Scaled, request: Request) -> Tests:
 
 def likelihood_ratios(reduced: Model, counts: Floats, factors: Floats, dispersions: Floats, means: Floats) -> Floats:
     """Twice the log of the ratio, given the `means` of the full design."""
-    null_means = reduced.means(reduced.coefficients(counts, factors, dispersions), factors)
+    null_means = reduced.estimate(counts, factors, dispersions).means
     return nb.deviance(counts, null_means, dispersions) - nb.deviance(counts, means, dispersions)
 
 
@@ -71,15 +73,15 @@ class _Tester:
         covariates = list(comparison.design.covariates.values())
         self._two_groups = len(covariates) == 1 and len(covariates[0].levels or ()) == 2
 
-    def run(self, counts: Floats, factors: Floats, dispersions: Floats) -> list[Floats]:
+    def run(self, counts: Floats, factors: Floats, dispersions: Floats) -> list[NDArray[Any]]:
         """Rows of log2fc, its error and the likelihood ratio; the outlying counts; the genes to give no p-value."""
         return nb.by_blocks(self._run_block, self.model.cells_per_gene, counts, factors, dispersions)
 
     def _run_block(self, counts: Floats, factors: Floats, dispersions: Floats) -> tuple[Floats, Mask, Mask]:
         model = self.model
-        coefficients = model.coefficients(counts, factors, dispersions)
-        means = model.means(coefficients, factors)
-        weights = nb.fisher_weights(np.maximum(means, MIN_MEAN), dispersions)
+        coefficients, means, floored = model.estimate(counts, factors, dispersions)
+        # A floor that the fit did not use would claim information that is not there, and make one count significant.
+        weights = nb.fisher_weights(np.maximum(means, MIN_MEAN * floored), dispersions)
         results = np.zeros((3, dispersions.size))
         results[0] = np.einsum("p,pg->g", self._contrast, coefficients)
         results[1] = model.standard_errors(weights, self._contrast, RIDGE)
@@ -92,7 +94,7 @@ class _Tester:
             return results, np.zeros(counts.shape, bool), np.zeros(dispersions.size, bool)
         distances = outliers.cooks_distances(model, counts, factors, means, model.hat_values(weights, RIDGE))
         outlying = distances > outliers.cutoff(model)
-        flagged = outlying[judged & (model.replicates < outliers.FEWEST_TO_REPLACE)].any(axis=0)
+        flagged = np.asarray(outlying[judged & (model.replicates < outliers.FEWEST_TO_REPLACE)].any(axis=0))
         if self._two_groups:
             flagged[flagged] = outliers.among_the_highest(counts[:, flagged], distances[:, flagged])
         return results, outlying, flagged

@@ -16,7 +16,7 @@ _ROUNDER_BITS = 0x4338000000000000
 _HALF_A_POWER = 1 << 51
 
 
-@intrinsic
+@intrinsic  # type: ignore[untyped-decorator]
 def _reinterpret(_context: Any, value: Any) -> Any:
     """A float's bits as an integer, or the reverse."""
     result = types.int64 if value == types.float64 else types.float64

@@ -111,7 +111,8 @@ def _same_quantiles(f: Floats, df: Floats, new_df: float, denominator_df: float)
     """F statistics as they would be on `new_df`, each through its smaller tail."""
     other = min(denominator_df, _AS_INFINITE)
     lower, upper = special.fdtr(df, other, f), np.maximum(f_tail(f, df, other), 1e-300)
-    return np.where(lower < upper, special.fdtri(new_df, other, lower), 1 / special.fdtri(other, new_df, upper))
+    from_below, from_above = special.fdtri(new_df, other, lower), 1 / special.fdtri(other, new_df, upper)
+    return np.asarray(np.where(lower < upper, from_below, from_above))
 
 
 def _winsorized_moments(df: float, denominator_df: float) -> tuple[float, float]:

@@ -138,7 +138,7 @@ def test_exact_honours_offsets(simulated):
         FROM counts JOIN samples USING (sample_id);
         UPDATE counts SET count = round(500 * exp(log_offset) * size_factor)
         FROM log_offsets JOIN norm_factors() USING (sample_id)
-        WHERE counts.gene_id = 'g010' AND (counts.gene_id, counts.sample_id) = (log_offsets.gene_id, log_offsets.sample_id)
+        WHERE counts.gene_id = 'g010' AND log_offsets.gene_id = 'g010' AND counts.sample_id = log_offsets.sample_id
     """)
     query = f"SELECT log2fc, pvalue FROM de({LEVELS}, method := 'edger_exact', offsets := {{}}) WHERE gene_id = 'g010'"
     without, given = (simulated.sql(query.format(offsets)).fetchall()[0] for offsets in ("false", "'log_offsets'"))

@@ -14,10 +14,11 @@ from .fits import Data
 from .local_means import local_means
 from .quantiles import pseudo_counts
 
-ROUGH_DISPERSION = 0.05  # for fits that hardly depend on it
 _FIRST_CONDITIONAL_DISPERSION = 0.01
 _LEAST_TOTAL = 5  # genes with fewer counts take no part, and get the trend's low end
-_ANCHORS = np.array([0, 4, 7, 10, 13, 16, 20])  # the points of the grid at which genes are fitted
+# Genes are fitted at these points of the grid, in this order. Coefficients are interpolated for the others: they move
+# slowly with the dispersion, and near their best an error costs only its square.
+_ANCHORS = np.array([9, 3, 15, 6, 12, 0, 20])
 _GRID_TOLERANCE = 1e-3  # of a Newton step's gain; what is left after that step is about its square
 
 
@@ -70,40 +71,44 @@ def _profile_likelihoods(model: nb.Model, data: Data) -> Floats:
     """Genes by dispersions, with the adjustment of Cox and Reid (McCarthy, Chen and Smyth 2012)."""
 
     def profile(counts: Floats, offsets: Floats) -> list[Floats]:
-        fit = model.fit(counts, offsets, ROUGH_DISPERSION)
+        fit = model.fit(counts, offsets, grid.DISPERSIONS[_ANCHORS[0]])
         # Samples that are fitted as zero say nothing of the dispersion, so their weight is held still.
         zeros = fits.fitted_as_zero(counts, fit.means)
         held = np.flatnonzero(zeros)
         curves = grid.saturated_likelihoods(counts).T
         counts = counts + fits.NEXT_TO_NOTHING * zeros
-        anchored = np.empty((_ANCHORS.size, *fit.coefficients.shape))
-
-        def add(point: int, means: Floats, deviances: Floats) -> None:
-            means.put(held, fits.NEXT_TO_NOTHING)
-            curves[point] += model.cox_reid(means, grid.DISPERSIONS[point]) - deviances / 2
-
-        for anchor, point in enumerate(_ANCHORS):
+        anchored: list[Floats] = []
+        for point in [*_ANCHORS, *np.setdiff1d(np.arange(len(curves)), _ANCHORS)]:
             dispersion = grid.DISPERSIONS[point]
-            fit = model.fit(counts, offsets, dispersion, start=fit.coefficients, tolerance=_GRID_TOLERANCE)
-            anchored[anchor] = fit.coefficients
-            add(point, fit.means, fit.deviances)
-        # Coefficients move slowly with the dispersion, and at their best an error costs only its square.
-        for point in np.setdiff1d(np.arange(len(curves)), _ANCHORS):
-            log_means = model.predict(np.einsum("a,akg->kg", _cubic_weights(point), anchored))
-            log_means += offsets
-            means, _, _, deviances = linearise(counts, log_means, grid.DISPERSIONS[point], 0)
-            add(point, means, deviances)
+            if point in _ANCHORS:
+                if anchored:
+                    fit = model.fit(
+                        counts, offsets, dispersion, start=_guess(point, anchored), tolerance=_GRID_TOLERANCE
+                    )
+                anchored.append(fit.coefficients)
+                means, deviances = fit.means, fit.deviances
+            else:
+                log_means = model.predict(_guess(point, anchored))
+                log_means += offsets
+                means, _, _, deviances = linearise(counts, log_means, dispersion, 0)
+            means.put(held, fits.NEXT_TO_NOTHING)
+            curves[point] += model.cox_reid(means, dispersion) - deviances / 2
         return [curves * (fits.residual_df(model, zeros) > 0)]
 
     return np.ascontiguousarray(nb.by_blocks(profile, model.cells_per_gene, *data)[0].T)
 
 
+def _guess(point: int, anchored: list[Floats]) -> Floats:
+    return np.asarray(np.einsum("a,akg->kg", _interpolation(point, len(anchored)), anchored))
+
+
 @functools.cache
-def _cubic_weights(point: int) -> Floats:
-    """Of the anchors, for the cubic through the nearest four."""
-    nearest = np.argsort(np.abs(_ANCHORS - point), kind="stable")[:4]
-    weights = np.zeros(_ANCHORS.size)
-    weights[nearest] = np.linalg.inv(np.vander(_ANCHORS[nearest] - point))[-1]
+def _interpolation(point: int, known: int) -> Floats:
+    """Weights of the first `known` anchors: the polynomial through the nearest four, or beyond them the nearest."""
+    distances = _ANCHORS[:known] - point
+    nearest = np.argsort(np.abs(distances), kind="stable")[: 4 if distances.min() < 0 < distances.max() else 1]
+    weights = np.zeros(known)
+    weights[nearest] = np.linalg.inv(np.vander(distances[nearest]))[-1]
     return weights
 
 

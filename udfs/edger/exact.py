@@ -44,13 +44,14 @@ def exact_pvalues(totals: Floats, group_sizes: Floats, dispersions: Floats) -> F
     total = totals[:, big].sum(axis=0)
     shapes = group_sizes[:, None] / (group_sizes.sum() / total + dispersions[big])
     tails[big] = special.betainc(shapes, shapes[::-1], (totals[:, big] + 0.5) / total).min(axis=0)
-    return np.minimum(2 * tails, 1)
+    return np.asarray(np.minimum(2 * tails, 1))
 
 
 def _beta_binomial_tail(own: Floats, other: Floats, own_size: Floats, other_size: Floats) -> Floats:
     """The chance that a group has `own` of the counts or fewer."""
     ratios = np.empty(own.size)
-    _tail_over_last_term(*map(np.ascontiguousarray, (own, other, own_size, other_size)), ratios)
+    own, other, own_size, other_size = map(np.ascontiguousarray, (own, other, own_size, other_size))
+    _tail_over_last_term(own, other, own_size, other_size, ratios)
     log_choices = -special.betaln(own + 1, other + 1) - np.log(own + other + 1)
     log_last = log_choices + special.betaln(own + own_size, other + other_size) - special.betaln(own_size, other_size)
     return np.asarray(np.exp(log_last + np.log(ratios)))

@@ -12,6 +12,7 @@ FOLD_CHANGE_PRIOR = 0.125
 NEXT_TO_NOTHING = 1e-7  # a weight that keeps the equations solvable, and counts for nothing else
 _ABUNDANCE_PRIOR = 2.0
 _ZERO = 1e-4
+_TOLERANCE = 1e-6  # edgeR's; the fits that must find zeros go further
 
 
 class Data(NamedTuple):
@@ -63,7 +64,11 @@ def deviances(design: Floats, data: Data, dispersions: Floats) -> Floats:
     if not design.shape[1]:
         return nb.deviance(data.counts, np.exp(np.broadcast_to(data.offsets, data.counts.shape)), dispersions)
     model = nb.Model(design)
-    return nb.by_blocks(lambda *block: [model.fit(*block).deviances], model.cells_per_gene, *data, dispersions)[0]
+
+    def fit(counts: Floats, offsets: Floats, dispersions: Floats) -> list[Floats]:
+        return [model.fit(counts, offsets, dispersions, tolerance=_TOLERANCE).deviances]
+
+    return nb.by_blocks(fit, model.cells_per_gene, *data, dispersions)[0]
 
 
 def coefficients(model: nb.Model, data: Data, dispersions: Floats, prior_count: float) -> Floats:
@@ -72,7 +77,8 @@ def coefficients(model: nb.Model, data: Data, dispersions: Floats, prior_count: 
     def fit(counts: Floats, offsets: Floats, dispersions: Floats) -> list[Floats]:
         libraries = np.exp(offsets)
         priors = prior_count * libraries / libraries.mean(axis=0)
-        return [model.fit(counts + priors, np.log(libraries + 2 * priors), dispersions).coefficients]
+        offsets = np.log(libraries + 2 * priors)
+        return [model.fit(counts + priors, offsets, dispersions, tolerance=_TOLERANCE).coefficients]
 
     return nb.by_blocks(fit, model.cells_per_gene, *data, dispersions)[0]
 

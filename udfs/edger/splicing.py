@@ -9,8 +9,10 @@ from ..moderation import f_tail, moderate_robustly
 from ..multiple_testing import simes
 from ..normalization import Scaled
 from . import fits
-from .dispersion import ROUGH_DISPERSION, Dispersions
+from .dispersion import Dispersions
 from .fits import Data
+
+_GENE_DISPERSION = 0.05  # a gene's fold change hardly depends on it
 
 
 def edger_splice(scaled: Scaled, exons: Exons, request: Request) -> SpliceTests:
@@ -26,7 +28,7 @@ def edger_splice(scaled: Scaled, exons: Exons, request: Request) -> SpliceTests:
         return np.asarray(np.einsum("k,kg->g", contrast, fitted))
 
     gene_offsets = data.offsets if data.offsets.shape[1] == 1 else totals(data.offsets) / exons.per_gene
-    gene_changes = changes(Data(totals(data.counts), gene_offsets), np.full(exons.starts.size, ROUGH_DISPERSION))
+    gene_changes = changes(Data(totals(data.counts), gene_offsets), np.full(exons.starts.size, _GENE_DISPERSION))
     shift = np.outer(comparison.design.matrix @ contrast / (contrast @ contrast), gene_changes[exons.genes])
     fit = fits.residuals(model, data, trended)
     as_gene = fits.deviances(comparison.reduced_matrix(), Data(data.counts, data.offsets + shift), trended)
@@ -43,7 +45,7 @@ def edger_splice(scaled: Scaled, exons: Exons, request: Request) -> SpliceTests:
     # A variance below the negative binomial's cannot make an exon more significant than its likelihood ratio is.
     low = variances[exons.genes] < 1
     of_exons["pvalue"][low] = np.fmax(of_exons["pvalue"][low], special.chdtrc(1, gains[low]))
-    of_genes = _f_tests(totals(gains), exons.per_gene - 1.0, variances, df)
+    of_genes = _f_tests(totals(gains), exons.per_gene.astype(np.float64) - 1, variances, df)
     log2fc = (changes(data, trended) - gene_changes[exons.genes]) / np.log(2)
     return SpliceTests(
         Tests({"log2fc": np.where(several[exons.genes], log2fc, np.nan), **of_exons}),

@@ -81,7 +81,7 @@ glm("offsets", ~ condition, 2, offsets = TRUE)
 
 # The rows serve as exons, three to a gene.
 for (set in c("usual", "sparse", "even")) {
-  # On Poisson counts, edgeR's fit of the paired design stops short of the maximum.
+  # Paired, the Poisson set's trend is under 1e-4, where edgeR's deviance of large counts is far from the true one.
   design <- model.matrix(if (set == "even") ~ condition else ~ donor + condition, samples)
   y <- estimateDisp(prepare(set, samples$condition), design, robust = TRUE)
   ids <- data.frame(gene_id = sprintf("G%02d", as.integer(substring(rownames(y), 2)) %/% 3), exon_id = rownames(y))

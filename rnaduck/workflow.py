@@ -18,12 +18,12 @@ from rnaduck.options import LoadOptions
 from rnaduck.planning import read_sheet
 from rnaduck.questions import Question, settle_questions
 from rnaduck.results import OutdatedResults
-from rnaduck.study import connect
+from rnaduck.study import connect, connect_to_load
 from rnaduck.tables.count_files import is_count_file
 from rnaduck.udfs.errors import listing
 from rnaduck.udfs.experiment import Sheet
 
-METHOD = "voom"
+METHOD = "deseq2"
 DEMO_STUDY = "study.duckdb"
 
 _DEMO_MARK = ".rnaduck-demo"
@@ -61,7 +61,7 @@ def run(
         _require_genes(study.connection, options, [library.path for library in given.libraries])
         _refuse_foreign_results(study.connection)
     inputs = (options.annotation, options.counts, options.lengths, options.exon_counts)
-    with connect(database) as study, _replacing_results(study.connection):
+    with connect_to_load(database) as study, _replacing_results(study.connection):
         if given.samples.num_rows or any(source is not None for source in inputs):
             study.load(**{**load_options, "samples": given})
         _warn_of_dropped_choices(study.connection, questions[0].design if design is None else None, excluded)
@@ -140,7 +140,7 @@ def _replacing_results(connection: db.Connection) -> Iterator[None]:
             yield
     except (RnaduckError, duckdb.Error):
         if had_results and not _has_results(connection):
-            warn("Dropped de_results, which what this run loaded outdates.", OutdatedResults)
+            warn("Dropped de_results, since the newly loaded data outdate them.", OutdatedResults)
         raise
 
 

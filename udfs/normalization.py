@@ -68,8 +68,14 @@ def rle_size_factors(counts: Floats) -> Floats:
 
 
 def deseq2_size_factors(counts: Floats) -> Floats:
-    """The same as DESeq2 takes it: the median is of the logs, and the result is not centred."""
-    return np.asarray(np.exp(np.median(_log_ratios(counts), axis=0)))
+    """The same as DESeq2 takes it: the median is of the logs, and the result is not centred.
+
+    Where every gene has a zero, the positive counts are used, as by DESeq2's type "poscounts".
+    """
+    if counts.all(axis=1).any():
+        return np.asarray(np.exp(np.median(_log_ratios(counts), axis=0)))
+    logs = np.log(np.where(counts > 0, counts, np.nan))
+    return centred(np.exp(np.nanmedian(logs - np.nansum(logs, axis=1, keepdims=True) / logs.shape[1], axis=0)))
 
 
 def upper_quartile_size_factors(counts: Floats) -> Floats:

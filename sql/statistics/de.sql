@@ -4,7 +4,7 @@
 -- The methods are listed in udfs/tables/de.py, and each has a page in docs/methods.
 -- Reads: _rna_apply, _rna_stored
 CREATE OR REPLACE TEMP MACRO de(
-    target := NULL, reference := NULL, variable := NULL, design := NULL, method := 'voom', prefilter := NULL,
+    target := NULL, reference := NULL, variable := NULL, design := NULL, method := 'deseq2', prefilter := NULL,
     "within" := NULL, contrast := NULL, reduced := NULL, min_log2fc := 0, offsets := NULL,
     source := NULL, sheet := NULL, study := NULL
 ) AS TABLE

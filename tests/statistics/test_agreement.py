@@ -85,6 +85,12 @@ def test_real_study(connection, data, name):
             assert_same_factors(connection, method, f"SELECT sample_id, {in_r} {per_sample}", "kept")
 
     arguments = f"'{model['Test']}', '{model['Levels'].split()[0]}', design := '{model['Full']}'"
+    # Without the variable there are no groups, so leverage decides.
+    connection.execute("CREATE TABLE renamed AS SELECT * RENAME condition AS treatment FROM samples")
+    for rule, sheet, variable in [("group", "samples", "condition"), ("design", "renamed", "treatment")]:
+        call = f"expression_filter('{model['Full'].replace('condition', variable)}', sheet := '{sheet}')"
+        expected = columns(connection, f"FROM ({table('ref/filter')}) WHERE keep_by_{rule} = 1")
+        assert set(columns(connection, f"FROM {call} WHERE kept")["gene_id"]) == set(expected["gene_id"])
     if "voom" in model["Steps"].split():
         renamed = 'SELECT gene_id, logFC AS log2fc, t AS stat, "P.Value" AS pvalue, "adj.P.Val" AS padj'
         assert_same_tests(connection, arguments, f"{renamed} {table('ref/voom')}")

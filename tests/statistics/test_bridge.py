@@ -10,6 +10,7 @@ from pathlib import Path
 import duckdb
 import pytest
 
+import rnaduck
 from rnaduck import RnaduckWarning
 from rnaduck.functions import cancel, register, stub_statements
 from rnaduck.udfs import bridge
@@ -115,6 +116,32 @@ def test_registering_imports_nothing_heavy():
         "print(sorted({'numba', 'pandas', 'pyarrow', 'scipy'} & set(sys.modules)))"
     )
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout == "[]\n"
+
+
+def test_a_test_does_not_import_pandas():
+    code = (
+        "import rnaduck, sys; from tests.statistics.inputs import load_simulated; study = rnaduck.connect();"
+        f"load_simulated(study.connection, 'usual'); study.sql({DE!r}).fetchall(); print('pandas' in sys.modules)"
+    )
+    result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, cwd=Path(__file__).parents[2])
+    assert result.stdout == "False\n"
+
+
+def test_a_studys_macros_work_outside_it_and_hide_no_others(tmp_path):
+    with rnaduck.connect(tmp_path / "x.duckdb") as study:
+        case = Path(__file__).parents[1] / "cases" / "pairs_vote"
+        study.load(case / "reads.sam", annotation=case / "genes.gtf", strand="none")
+        counts = study.sql("FROM counts ORDER BY ALL").fetchall()
+        temporary = "SELECT function_name FROM duckdb_functions() WHERE database_name = 'temp'"
+    with rnaduck.connect(tmp_path / "x.duckdb") as study:
+        assert ("count_genes",) not in study.sql(temporary).fetchall()
+    with duckdb.connect() as connection:
+        connection.execute(f"ATTACH '{tmp_path}/x.duckdb'; CREATE MACRO fragments_of(gene) AS TABLE SELECT 'mine'")
+        register(connection)
+        assert connection.execute("FROM count_genes(study := 'x') ORDER BY ALL").fetchall() == counts
+        assert connection.execute("FROM fragments_of('g')").fetchall() == [("mine",)]
+        pairs = "WITH r(chrom, start, stop) AS (VALUES ('1', 1, 5), ('1', 6, 9)) FROM overlap_join('r', 'r')"
+        assert len(connection.execute(pairs).fetchall()) == 2
 
 
 def test_an_error_frees_the_matrix(simulated):

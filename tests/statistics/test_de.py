@@ -9,7 +9,7 @@ from tests.statistics.inputs import columns
 
 
 def statistics(connection, arguments):
-    answer = columns(connection, f"FROM de({arguments}) WHERE pvalue IS NOT NULL ORDER BY gene_id")
+    answer = columns(connection, f"FROM de({arguments}, method := 'voom') WHERE pvalue IS NOT NULL ORDER BY gene_id")
     return np.array([answer["log2fc"], answer["log2fc_se"], answer["pvalue"]])
 
 
@@ -41,7 +41,7 @@ def test_compared_numbers_are_groups(simulated):
 
 def test_every_gene_has_a_row_and_every_null_a_note(simulated):
     simulated.execute("UPDATE counts SET count = gene_id[4]::INT - 1 WHERE gene_id IN ('g001', 'g002')")
-    answer = columns(simulated, "FROM de('treated', 'control')")
+    answer = columns(simulated, "FROM de('treated', 'control', method := 'voom')")
     assert list(answer) == [
         "gene_id",
         "gene_name",
@@ -67,7 +67,7 @@ def test_every_gene_has_a_row_and_every_null_a_note(simulated):
 @pytest.mark.parametrize("expressed", [0, 1, 2, 3])
 def test_a_handful_of_expressed_genes(simulated, expressed):
     simulated.execute(f"UPDATE counts SET count = if(gene_id[2:]::INT <= {expressed}, 100 + count, 1)")
-    answer = columns(simulated, "FROM de('treated', 'control')")
+    answer = columns(simulated, "FROM de('treated', 'control', method := 'voom')")
     assert sum(pvalue is not None for pvalue in answer["pvalue"]) == (expressed if expressed > 1 else 0)
     assert all(note or 0 < pvalue <= 1 for note, pvalue in zip(answer["note"], answer["pvalue"], strict=True))
 
@@ -105,5 +105,6 @@ def test_null_pvalues_are_uniform(connection):
     count = random.negative_binomial(10, 10 / (10 + means)).ravel()
     connection.register("counts", pa.table({"gene_id": gene, "sample_id": sample, "count": count}))
     connection.register("samples", pa.table({"sample_id": range(8), "condition": ["a", "b"] * 4}))
-    shares = connection.execute("SELECT avg((pvalue < 0.05)::INT), avg((pvalue < 0.5)::INT) FROM de('b', 'a')")
+    tests = "de('b', 'a', method := 'voom')"
+    shares = connection.execute(f"SELECT avg((pvalue < 0.05)::INT), avg((pvalue < 0.5)::INT) FROM {tests}")
     assert shares.fetchall()[0] == (pytest.approx(0.05, abs=0.012), pytest.approx(0.5, abs=0.03))

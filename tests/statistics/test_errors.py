@@ -52,7 +52,7 @@ def test_design_cases(connection, folder):
 )
 def test_bad_tables(simulated, change, words):
     simulated.execute(change)
-    assert words in refusal(simulated, "FROM de('treated', 'control')")
+    assert words in refusal(simulated, "FROM de('treated', 'control', method := 'voom')")
 
 
 @pytest.mark.parametrize(
@@ -108,7 +108,7 @@ def test_bad_designs(simulated, design, words):
 
 def test_repeated_whole_numbers_are_announced_as_a_slope(simulated):
     simulated.execute("ALTER TABLE samples ADD COLUMN dose INT; UPDATE samples SET dose = batch * 10")
-    query = "SELECT gene_id, round(log2fc, 9) FROM de('treated', 'control', design := '~ {} + condition') ORDER BY 1"
+    query = "SELECT gene_id, round(log2fc, 4) FROM de('treated', 'control', design := '~ {} + condition') ORDER BY 1"
     with pytest.warns(RnaduckWarning, match="dose holds whole numbers .* fitted as a slope"):
         announced = columns(simulated, query.format("dose"))
     assert announced == columns(simulated, query.format("numeric(batch)"))

@@ -1,8 +1,12 @@
 """`run` and `demo`, from reads to ranked genes."""
 
 import csv
+import gzip
 import json
+import os
+import re
 import shutil
+import threading
 
 import pytest
 from click.testing import CliRunner
@@ -11,6 +15,7 @@ import rnaduck
 from rnaduck import RnaduckError, RnaduckWarning
 from rnaduck.cli import commands
 from rnaduck.questions import settle_questions
+from tests.statistics.inputs import FROM_R
 
 
 def invoke(*arguments):
@@ -67,12 +72,12 @@ def test_a_later_sheet_adds_covariates_for_the_design(study, tmp_path):
     sheet.write_text("sample,Donor\n" + "".join(f"{g}_{n},d{n}\n" for g in ("control", "treated") for n in (1, 2, 3)))
     assert invoke("run", study, "--samples", sheet, "--design", "~ Donor + condition").exit_code == 0
     assert len(rows(study, "SELECT DISTINCT coefficient FROM design_matrix()")) == 4
-    assert rows(study, "SELECT DISTINCT design, method FROM de_results") == [("~ Donor + condition", "voom")]
+    assert rows(study, "SELECT DISTINCT design, method FROM de_results") == [("~ Donor + condition", "deseq2")]
 
 
 def test_a_failed_fit_keeps_the_earlier_run(study):
     with rnaduck.connect(study) as opened:
-        opened.sql("CREATE OR REPLACE VIEW counts AS SELECT sample_id, gene_id, 0 AS count FROM samples, genes")
+        opened.sql("DELETE FROM _rna.counts")
     state = """
         SELECT (SELECT sum(log2fc) FROM de_results), (SELECT count(*) FROM provenance), count(*)
         FROM _rna.excluded_samples
@@ -128,11 +133,58 @@ def test_an_unclear_control_is_asked_for(levels):
         settle_questions({"sample_id": list("abcdef"), "condition": (levels * 3)[:6]}, None, [])
 
 
+def write_sheet(path, samples=8):
+    path.write_text(
+        "sample,condition\n" + "".join(f"s{n + 1},{['control', 'treated'][n % 2]}\n" for n in range(samples))
+    )
+    return path
+
+
+def test_a_matrix_with_lengths_and_a_sheet_through_a_pipe(tmp_path):
+    os.mkfifo(tmp_path / "pipe")
+    threading.Thread(target=write_sheet, args=[tmp_path / "pipe"], daemon=True).start()
+    matrices = ["--counts", FROM_R / "offsets_counts.tsv.gz", "--lengths", FROM_R / "offsets_lengths.tsv.gz"]
+    assert invoke("run", tmp_path / "study.duckdb", *matrices, "--samples", tmp_path / "pipe").exit_code == 0
+    errors = f"""
+        SELECT max(abs(ours.log2fc - theirs.log2fc))
+        FROM de_results AS ours JOIN '{FROM_R}/offsets.tsv.gz' AS theirs USING (method, gene_id)
+    """
+    assert rows(tmp_path / "study.duckdb", errors)[0][0] < 1e-3
+
+
+def test_a_sheet_of_count_files(study, tmp_path):
+    lines = ["sample,condition,path"]
+    for sample, condition in rows(study, "SELECT sample_id, condition FROM samples"):
+        counts = rows(study, f"SELECT gene_id, count FROM counts WHERE sample_id = '{sample}'")
+        (tmp_path / f"{sample}.txt").write_text("".join(f"{gene}\t{count}\n" for gene, count in counts))
+        lines.append(f"{sample},{condition},{sample}.txt")
+    (tmp_path / "files.csv").write_text("\n".join(lines))
+    results = rnaduck.run(tmp_path / "other.duckdb", samples=tmp_path / "files.csv")
+    assert [(padj,) for padj in results["padj"].to_pylist()] == rows(study, "SELECT padj FROM de_results")
+
+
+def test_dropped_results_are_mentioned_only_if_none_follow(tmp_path):
+    path, text = tmp_path / "counts.tsv", gzip.decompress((FROM_R / "offsets_counts.tsv.gz").read_bytes()).decode()
+    command = ["run", tmp_path / "study.duckdb", "--counts", path, "--replace", "--samples"]
+    path.write_text(text)
+    assert invoke(*command, write_sheet(tmp_path / "six.csv", 6)).exit_code == 0
+    more = invoke(*command, write_sheet(tmp_path / "eight.csv"))
+    assert (more.exit_code, "Dropped" in more.stderr) == (0, False)
+    path.write_text(re.sub(r"\t[\d.]+$", "\t0", text, flags=re.MULTILINE))
+    empty = invoke(*command, tmp_path / "eight.csv")
+    assert (empty.exit_code, "Dropped de_results" in empty.stderr) == (1, True)
+
+
+def test_exon_counts_alone_are_no_genes(tmp_path):
+    with pytest.raises(RnaduckError, match=r"--counts.* diff_splice"):
+        rnaduck.run(tmp_path / "study.duckdb", exon_counts="exons.tsv", samples=write_sheet(tmp_path / "samples.csv"))
+
+
 def test_yeast_reads(data, tmp_path):
     folder = data / "reads" / "yeast_rap1_3v3"
     results = rnaduck.run(tmp_path / "study.duckdb", annotation=folder / "genes.gtf.gz", samples=folder / "samples.tsv")
-    # The top three of edgeR's exact test on featureCounts' counts.
-    assert results["gene_id"].to_pylist()[:3] == ["YHR216W", "YBR093C", "YHR215W"]
+    # The top three of DESeq2 in R.
+    assert results["gene_id"].to_pylist()[:3] == ["YAL038W", "YHR216W", "YLL024C"]
     assert results["comparison"][0].as_py() == "condition:rap1_aid_uninduced:wild_type"
 
 

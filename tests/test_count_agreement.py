@@ -198,9 +198,9 @@ def junctions_of(path):
 def assert_same_junctions():
     (our_heading, ours), (their_heading, theirs) = junctions_of("ours"), junctions_of("theirs")
     assert (our_heading, ours.keys()) == (their_heading, theirs.keys())
-    # Now and then featureCounts loses the genes of one site.
+    # Now and then featureCounts loses the genes of one site, or prefers another of those with one start.
     unlike = [junction for junction in theirs if ours[junction] != theirs[junction]]
-    assert [junction for junction in unlike if not theirs[junction][1] < ours[junction][1]] == []
+    assert [junction for junction in unlike if not theirs[junction][1] <= ours[junction][1]] == []
     assert len(unlike) <= 3 + len(theirs) // 20
 
 

@@ -5,7 +5,18 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
+from .errors import InputError, choose_method
 from .experiment import Floats
+
+
+def p_adjust(pvalues: Floats, method: str) -> Floats:
+    return adjust(checked(pvalues), choose_method(method, ADJUSTMENTS))
+
+
+def checked(pvalues: Floats) -> Floats:
+    if (outside := pvalues[(pvalues < 0) | (pvalues > 1)]).size:
+        raise InputError(f"A p-value lies between 0 and 1, but one is {outside[0]}. Is this the right column?")
+    return pvalues
 
 
 def adjust(pvalues: Floats, rule: Callable[[Floats], Floats]) -> Floats:
@@ -21,12 +32,16 @@ def benjamini_hochberg(pvalues: Floats) -> Floats:
     return adjust(pvalues, _benjamini_hochberg)
 
 
-def simes(pvalues: Floats, groups: NDArray[np.intp]) -> Floats:
-    """One p-value for each group (Simes 1986). `groups` ascends from 0 with no number skipped. A NaN spreads."""
+def simes(pvalues: Floats, groups: NDArray[np.intp], redundant: int = 0) -> Floats:
+    """One p-value for each group (Simes 1986). `groups` ascends from 0 with no number skipped. A NaN spreads.
+
+    `redundant` is how many of a group's tests follow from its others.
+    """
     sizes = np.bincount(groups)
     starts = np.cumsum(sizes) - sizes
     ranks = np.arange(1, groups.size + 1) - starts[groups]
-    return np.asarray(np.minimum.reduceat(pvalues[np.lexsort((pvalues, groups))] / ranks, starts) * sizes)
+    factors = np.maximum((sizes - redundant)[groups] / ranks, 1)
+    return np.minimum.reduceat(pvalues[np.lexsort((pvalues, groups))] * factors, starts)
 
 
 def _benjamini_hochberg(p: Floats) -> Floats:

@@ -1,6 +1,6 @@
 """The share of true nulls, q-values (Storey and Tibshirani 2003) and local false-discovery rates (Efron et al. 2001).
 
-Every function takes ascending p-values, at least one, with no NaN.
+A NaN is no test, and stays NaN. `pi0` is the share itself, or the name of its estimator.
 """
 
 from collections.abc import Callable
@@ -8,7 +8,9 @@ from collections.abc import Callable
 import numpy as np
 from scipy import interpolate, optimize, special
 
+from .errors import InputError, choose_method
 from .experiment import Floats
+from .multiple_testing import ADJUSTMENTS, adjust, benjamini_hochberg, checked, p_adjust
 
 _CUTS = np.arange(1, 20) / 20  # lambda in the papers
 _SMOOTHER_DF = 3
@@ -16,10 +18,34 @@ _GRID_POINTS = 512
 _CLIP = 1e-8
 
 
-def null_share(p: Floats, estimator: Callable[[Floats, int], float], warn: Callable[[str], None]) -> float:
-    """pi0, by one of NULL_SHARE_ESTIMATORS."""
+def adjust_pvalues(pvalues: Floats, method: str, warn: Callable[[str], None]) -> Floats:
+    """By any method of `p_adjust`, or either of this module."""
+    own = {"qvalue": qvalues, "local_fdr": local_fdr}
+    if chosen := choose_method(method, {**dict.fromkeys(ADJUSTMENTS), **own}):
+        return np.asarray(chosen(pvalues, "smoother", warn))
+    return p_adjust(pvalues, method)
+
+
+def qvalues(pvalues: Floats, pi0: float | str, warn: Callable[[str], None]) -> Floats:
+    return null_share(pvalues, pi0, warn) * benjamini_hochberg(pvalues)
+
+
+def local_fdr(pvalues: Floats, pi0: float | str, warn: Callable[[str], None]) -> Floats:
+    share = null_share(pvalues, pi0, warn)
+    return adjust(pvalues, lambda ascending: share * _density_ratios(ascending))
+
+
+def null_share(pvalues: Floats, pi0: float | str, warn: Callable[[str], None]) -> float:
+    p = np.sort(checked(pvalues)[~np.isnan(pvalues)])
+    if isinstance(pi0, int | float):
+        if not 0 < pi0 <= 1:
+            raise InputError(f"pi0 := takes a share above 0 and up to 1, 'smoother' or 'bootstrap', not {pi0}.")
+        return pi0
+    estimate = choose_method(pi0, {"smoother": _smoothed_share, "bootstrap": _bootstrap_share})
+    if not p.size:
+        return np.nan
     beyond = p.size - np.searchsorted(p, _CUTS)
-    share = estimator(beyond / (p.size * (1 - _CUTS)), p.size)
+    share = estimate(beyond / (p.size * (1 - _CUTS)), p.size)
     if not beyond[-1] or share <= 0:
         warn(
             f"Too few of the {p.size:,} p-values are near 1 to estimate the share of true nulls, so it is taken as 1. "
@@ -45,20 +71,17 @@ def _bootstrap_share(shares: Floats, tests: int) -> float:
     return float(shares[np.argmin(variances + np.square(shares - np.quantile(shares, 0.1)))])
 
 
-NULL_SHARE_ESTIMATORS = {"smoother": _smoothed_share, "bootstrap": _bootstrap_share}
-
-
-def local_false_discovery_rates(p: Floats, pi0: float) -> Floats:
-    """The null's density over that of all tests, on the probit scale, made to rise with p. It may exceed 1."""
-    if p[0] == p[-1]:
-        return np.full(p.size, pi0)  # there is no density to estimate
+def _density_ratios(p: Floats) -> Floats:
+    """The null's density over that of all tests, on the probit scale, made to rise with the ascending p."""
     z = special.ndtri(np.clip(p, _CLIP, 1 - _CLIP))
-    return np.asarray(np.maximum.accumulate(pi0 * _normal_density(z) / _kernel_density(z)))
+    if z[0] == z[-1]:
+        return np.ones(p.size)  # there is no density to estimate
+    return np.asarray(np.maximum.accumulate(_normal_density(z) / _kernel_density(z)))
 
 
 def _kernel_density(z: Floats) -> Floats:
     """At each of the ascending z, with 1.5 times Silverman's bandwidth, on the two grids of R's `density`."""
-    deviation = z.std(ddof=1) if z[0] < z[-1] else 1
+    deviation = z.std(ddof=1)
     spread = min(deviation, np.ptp(np.quantile(z, [0.25, 0.75])) / 1.34) or deviation
     bandwidth = 1.5 * 0.9 * spread * z.size**-0.2
     grid, step = np.linspace(z[0] - 7 * bandwidth, z[-1] + 7 * bandwidth, _GRID_POINTS, retstep=True)

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .deseq2.shrinkage import shrink
 from .errors import InputError
 from .experiment import Floats
 from .linear_model import LinearFit, LinearModel, Projection
@@ -99,5 +100,7 @@ def _moderated_tests(fit: LinearFit, model: LinearModel, min_log2fc: float) -> T
         return Tests({"stat": stat, "pvalue": pvalue})
     # The prior cannot know more than all genes together.
     df = np.minimum(df, model.residual_df * len(effects))
-    stat, pvalue = t_test(effects[:, 0], errors[:, 0], df, min_log2fc)
-    return Tests({"log2fc": effects[:, 0], "log2fc_se": errors[:, 0], "stat": stat, "pvalue": pvalue})
+    log2fc, log2fc_se = effects[:, 0], errors[:, 0]
+    stat, pvalue = t_test(log2fc, log2fc_se, df, min_log2fc)
+    estimates = {"log2fc": log2fc, "log2fc_se": log2fc_se, "log2fc_shrunk": shrink(log2fc, log2fc_se)}
+    return Tests({**estimates, "stat": stat, "pvalue": pvalue})

@@ -9,21 +9,34 @@ CREATE OR REPLACE MACRO expressed_genes(
 ) AS TABLE
 WITH _rna_sheet AS (
     SELECT listed.sample_id::VARCHAR AS sample_id
-    FROM query_table(list_filter(
-        ['"' || replace(study, '"', '""') || '".' || coalesce(sheet, 'samples'), coalesce(sheet, 'samples')],
-        lambda name, choice: choice = 2 OR (json_serialize_plan('DESCRIBE FROM ' || name) ->> 'error') = 'false'
-    )[1]) AS listed
+    FROM query_table(if(
+        (json_serialize_plan(coalesce(
+            'DESCRIBE FROM ' || '"' || replace(study, '"', '""') || '".' || coalesce(sheet, 'samples'), 'FROM'
+        )) ->> 'error') = 'false',
+        '"' || replace(study, '"', '""') || '".' || coalesce(sheet, 'samples'),
+        coalesce(sheet, 'samples')
+    )) AS listed
     EXCEPT
     SELECT e.sample_id
-    FROM query_table('"' || replace(coalesce(study, current_database()), '"', '""') || '"._rna.excluded_samples') AS e
+    FROM query(CASE
+        WHEN (json_serialize_plan(
+            'DESCRIBE FROM "' || replace(coalesce(study, current_database()), '"', '""') || '"._rna.format'
+        ) ->> 'error') = 'false'
+            THEN 'FROM "' || replace(coalesce(study, current_database()), '"', '""') || '"._rna.excluded_samples'
+        WHEN study IS NULL THEN 'SELECT NULL::VARCHAR AS sample_id LIMIT 0'
+        ELSE error('No study is attached as ''' || study || '''. SHOW DATABASES lists the names.')
+    END) AS e
 ),
 
 _rna_counts AS NOT MATERIALIZED (
     SELECT c.sample_id::VARCHAR AS sample_id, c.gene_id::VARCHAR AS gene_id, c.count::DOUBLE AS fragments
-    FROM query_table(list_filter(
-        ['"' || replace(study, '"', '""') || '".' || coalesce(source, 'counts'), coalesce(source, 'counts')],
-        lambda name, choice: choice = 2 OR (json_serialize_plan('DESCRIBE FROM ' || name) ->> 'error') = 'false'
-    )[1]) AS c
+    FROM query_table(if(
+        (json_serialize_plan(coalesce(
+            'DESCRIBE FROM ' || '"' || replace(study, '"', '""') || '".' || coalesce(source, 'counts'), 'FROM'
+        )) ->> 'error') = 'false',
+        '"' || replace(study, '"', '""') || '".' || coalesce(source, 'counts'),
+        coalesce(source, 'counts')
+    )) AS c
 ),
 
 _rna_depths AS (
@@ -62,7 +75,10 @@ _rna_needed AS (
                 THEN error('min_cpm and min_samples take numbers of at least 0.')
             ELSE coalesce(min_samples::DOUBLE, least(3, (SELECT count(*) FROM _rna_sheet)))
         END AS passes
-    FROM query_table('"' || replace(coalesce(study, current_database()), '"', '""') || '"._rna.attached_studies') AS v
+    FROM query(if(
+        (json_serialize_plan('DESCRIBE FROM _rna.attached_studies') ->> 'error') = 'false',
+        'FROM _rna.attached_studies', 'SELECT 0 AS studies, NULL AS refusal'
+    )) AS v
 )
 
 SELECT p.gene_id
@@ -75,5 +91,5 @@ WHERE if(
 )
 ORDER BY p.gene_id;
 
-COMMENT ON MACRO TABLE expressed_genes IS
+COMMENT ON MACRO TABLE expressed_genes IS  -- noqa: PRS
 'The gene_id of each gene with more than min_cpm (1) counts per million in at least min_samples (3) samples.';

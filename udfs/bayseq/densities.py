@@ -35,7 +35,7 @@ class NegativeBinomial:
         self._codes = [codes.reshape(len(counts), -1)[:, samples[sets[2]]].T.copy() for samples in sets[:2]]
 
     def estimate(self, counts: Floats) -> Priors:
-        """Alternates between the groups' rates and the dispersion at which the deviance is one less than the samples."""
+        """Alternates between the groups' rates and the dispersion that makes the deviance n - 1."""
         sizes = self._sizes
         means, dispersions = np.empty(counts.shape), np.zeros(len(counts))
         for group in self._groups:
@@ -45,7 +45,7 @@ class NegativeBinomial:
             before = dispersions[moving]
             dispersions[moving] = after = _matching_dispersions(counts[moving], means[moving])
             for group in self._groups:
-                cells = np.ix_(moving, group)
+                cells = moving[:, None], np.flatnonzero(group)
                 means[cells] = np.outer(_likeliest_rates(counts[cells], sizes[group], after), sizes[group])
             moving = moving[np.abs(after - before) > _TOLERANCE * after]
             if not moving.size:
@@ -123,7 +123,7 @@ def _matching_dispersions(counts: Floats, means: Floats) -> Floats:
             saturated - np.einsum("gs,gs->g", counts + shapes, np.log1p((counts - means) / (means + shapes)))
         )
         low += width * (deviances > counts.shape[1] - 1)
-    return np.exp(low)
+    return np.asarray(np.exp(low))
 
 
 def _likeliest_rates(counts: Floats, sizes: Floats, dispersions: Floats) -> Floats:

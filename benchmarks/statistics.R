@@ -4,6 +4,8 @@
 #
 # Each method gets every EVERY-th gene, and writes FOLDER/R.METHOD.tsv with id, pvalue, padj and seconds.
 
+WARM_UP_ROWS <- 100
+
 arguments <- commandArgs(trailingOnly = TRUE)
 folder <- arguments[1]
 formula <- as.formula(arguments[2])
@@ -63,6 +65,8 @@ methods <- list(
 
 for (job in jobs) {
   counts <- as.matrix(table[table$place %% as.integer(job[2]) == 0, rownames(samples)])
+  # The first call loads code and caches methods, which must not be timed, let alone scaled up.
+  invisible(suppressWarnings(methods[[job[1]]](head(counts[rowMeans(counts) > 20, ], WARM_UP_ROWS))))
   seconds <- c()
   while (length(seconds) < 3 && sum(seconds) < 2) {
     seconds <- c(seconds, system.time(found <- methods[[job[1]]](counts))[["elapsed"]])

@@ -147,11 +147,9 @@ def _write_for_peers(given: DataSet, work: Path) -> None:
     """In the order of the ids, on which voom's quality weights depend. `place` numbers the genes."""
     work.mkdir(parents=True, exist_ok=True)
     ids = "gene_id, exon_id" if given.has_exons else "gene_id"
-    duckdb.read_csv(str(given.folder / "counts.tsv.gz")).query(
-        "matrix",
-        f"SELECT concat_ws(':', {ids}) AS id, dense_rank() OVER (ORDER BY gene_id) AS place, * EXCLUDE ({ids})"
-        f" FROM matrix ORDER BY {ids}",
-    ).write_csv(str(work / "matrix.tsv"), sep="\t")
+    columns = f"concat_ws(':', {ids}) AS id, dense_rank() OVER (ORDER BY gene_id) AS place, * EXCLUDE ({ids})"
+    matrix = duckdb.read_csv(str(given.folder / "counts.tsv.gz"))
+    matrix.select(columns).order("place, id").write_csv(str(work / "matrix.tsv"), sep="\t")
     (work / "sheet.tsv").write_bytes((given.folder / "samples.tsv").read_bytes())
 
 

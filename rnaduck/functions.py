@@ -76,7 +76,8 @@ def stub_statements() -> list[str]:
 
 
 def _lacks(connection: duckdb.DuckDBPyConnection, keyword: str, name: str) -> bool:
-    return bool(connection.execute(_LACKS.format(call=f"{keyword} {name}()", name=name)).fetchall()[0][0])
+    """The call has an argument that nothing takes, so that a macro which exists is not planned either."""
+    return bool(connection.execute(_LACKS.format(call=f"{keyword} {name}(_rna := 0)", name=name)).fetchall()[0][0])
 
 
 def _release(session: int) -> None:

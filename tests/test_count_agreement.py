@@ -49,8 +49,6 @@ def random_flags(rng, file_count):
     flags |= rng.choice([{}, {"-p": None}, *[{"-p": None, "--countReadPairs": None}] * 3])
     if flags.get("-F") == "SAF":
         flags.pop("--extraAttributes", None)
-    if flags.get("--read2pos") == 3 and flags.get("--minOverlap", 1) < 1:
-        flags.pop("--fracOverlap", None)
     if "-P" in flags:
         flags["-B"] = None
     if "--largestOverlap" in flags and "-O" in flags:
@@ -150,7 +148,8 @@ def random_fragment(rng, name, flags, mates_differ):
         record.flag |= number
     length = rng.choice([0, 49, 50, 80, 100, 150, 151, 600, 601]) * rng.choice([-1, 1])
     lines = [first.line(name, second, length), second.line(name, first, -length)]
-    return lines[:1] if kind.endswith("orphan") else rng.sample(lines, 2)
+    orphans_agree = flags.get("--read2pos") != 3 or flags.get("--minOverlap", 1) > 0
+    return lines[:1] if kind.endswith("orphan") and orphans_agree else rng.sample(lines, 2)
 
 
 def write_reads(rng, path, flags, mates_differ):

@@ -86,7 +86,7 @@ class Design:
                 f"the design '{self.formula.text}' needs. Drop the interaction, or make one column of the combinations."
             )
         columns = self.matrix / lengths
-        independent = np.abs(np.linalg.qr(columns, mode="r").diagonal()) > TOLERANCE
+        independent = np.abs(np.linalg.qr(columns).R.diagonal()) > TOLERANCE
         first = int(np.argmin(np.append(independent, False)))
         if first == len(self.coefficients):
             return

@@ -41,7 +41,7 @@ class Experiment:
         self.refuse_empty(self.counts, "any gene")
 
     def refuse_empty(self, counts: Floats, genes: str) -> None:
-        if empty := [name for name, filled in zip(self.sample_ids, counts.any(axis=0), strict=True) if not filled]:
+        if empty := [self.sample_ids[sample] for sample in np.flatnonzero(~counts.any(axis=0))]:
             raise InputError(
                 f"These samples are empty, with no counts in {genes}: {listing(empty)}. "
                 "Exclude them, or leave them out of the sheet."

@@ -143,7 +143,7 @@ def _central(values: Floats, trim: float, exactly: Callable[[int], float]) -> Ma
     kept = (values > low) & (values < high)
     for cut in (low, high):
         near = np.flatnonzero((values >= cut - 1e-11) & (values <= cut + 1e-11))
-        _, group, tied = np.unique([exactly(gene) for gene in near], return_inverse=True, return_counts=True)
+        _, group, tied = np.unique(np.array([*map(exactly, near.tolist())]), return_inverse=True, return_counts=True)
         ranks = np.searchsorted(ordered, cut - 1e-11) + (tied.cumsum() - (tied - 1) / 2)[group]
         kept[near] = (ranks >= tail + 1) & (ranks <= values.size - tail)
     return np.asarray(kept)

@@ -93,13 +93,13 @@ _rna_cells AS (
     INNER JOIN _rna_samples AS listed ON _rna_source.sample_id = listed.sample_id
     INNER JOIN _rna_genes AS gene ON _rna_source.gene_id = gene.gene_id
     UNION ALL
-    SELECT listed.handle, 0, listed.first_cell + gene.gene_index, stored.count::DOUBLE
+    SELECT listed.handle, 0 AS layer, listed.first_cell + gene.gene_index AS cell, stored.count::DOUBLE AS amount
     FROM _rna_stored('_rna.counts', 'sample_id, gene_key, count', study) AS stored
     CROSS JOIN _rna_own_counts(source, study, TRUE)
     INNER JOIN _rna_samples AS listed ON stored.sample_id = listed.sample_id
     INNER JOIN _rna_genes AS gene ON stored.gene_key::INTEGER = gene.gene_key
     UNION ALL
-    SELECT listed.handle, 1, listed.first_cell + gene.gene_index, given.log_offset
+    SELECT listed.handle, 1 AS layer, listed.first_cell + gene.gene_index AS cell, given.log_offset AS amount
     FROM _rna_offsets(offsets, source, study) AS given
     INNER JOIN _rna_samples AS listed ON given.sample_id = listed.sample_id
     INNER JOIN _rna_genes AS gene ON given.gene_id = gene.gene_id

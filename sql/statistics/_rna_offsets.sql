@@ -1,7 +1,7 @@
 -- The rows that `offsets` names: none for false, and for NULL the study's effective lengths if they belong to `source`.
 -- Reads: _rna_input, _rna_own_counts, _rna_stored
 CREATE OR REPLACE TEMP MACRO _rna_offsets(offsets, source, study) AS TABLE
-WITH _rna_no_offsets AS (
+WITH _rna_no_offsets AS (  -- noqa: ST03
     SELECT NULL AS sample_id, NULL AS gene_id, NULL AS log_offset
     WHERE FALSE
 )

@@ -5,7 +5,7 @@
 -- Reads: _rna_apply, _rna_stored
 CREATE OR REPLACE TEMP MACRO de(
     target := NULL, reference := NULL, variable := NULL, design := NULL, method := 'deseq2', prefilter := NULL,
-    "within" := NULL, contrast := NULL, reduced := NULL, min_log2fc := 0, offsets := NULL,
+    within := NULL, contrast := NULL, reduced := NULL, min_log2fc := 0, offsets := NULL,
     source := NULL, sheet := NULL, study := NULL
 ) AS TABLE
 WITH _rna_tests AS (
@@ -23,7 +23,7 @@ WITH _rna_tests AS (
         'de',
         {
             'target': target, 'reference': reference, 'variable': variable, 'design': design, 'method': method,
-            'prefilter': prefilter, 'within': "within", 'contrast': contrast, 'reduced': reduced,
+            'prefilter': prefilter, 'within': within, 'contrast': contrast, 'reduced': reduced,
             'min_log2fc': min_log2fc
         },
         source, sheet, study, offsets := offsets

@@ -2,7 +2,7 @@
 -- The coefficients are named as in R, and these are the names that `contrast` takes.
 -- Reads: _rna_apply
 CREATE OR REPLACE TEMP MACRO design_matrix(design := NULL, variable := NULL, sheet := NULL, study := NULL) AS TABLE
-WITH _rna_no_counts AS (
+WITH _rna_no_counts AS (  -- noqa: ST03
     SELECT
         NULL AS sample_id,
         NULL AS gene_id,

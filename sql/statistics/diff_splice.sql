@@ -4,9 +4,9 @@
 -- Reads: _rna_apply, _rna_input, _rna_stored
 CREATE OR REPLACE TEMP MACRO diff_splice(
     target := NULL, reference := NULL, variable := NULL, design := NULL, method := 'voom', level := 'gene',
-    prefilter := NULL, "within" := NULL, contrast := NULL, reduced := NULL, source := NULL, sheet := NULL, study := NULL
+    prefilter := NULL, within := NULL, contrast := NULL, reduced := NULL, source := NULL, sheet := NULL, study := NULL
 ) AS TABLE
-WITH _rna_exon_rows AS NOT MATERIALIZED (
+WITH _rna_exon_rows AS NOT MATERIALIZED (  -- noqa: ST03
     SELECT
         _rna_exon.sample_id,
         _rna_exon.gene_id::VARCHAR || chr(1) || coalesce(_rna_exon.exon_id::VARCHAR, '') AS gene_id,
@@ -30,7 +30,7 @@ _rna_tests AS (
         'diff_splice',
         {
             'target': target, 'reference': reference, 'variable': variable, 'design': design, 'method': method,
-            'level': level, 'prefilter': prefilter, 'within': "within", 'contrast': contrast, 'reduced': reduced
+            'level': level, 'prefilter': prefilter, 'within': within, 'contrast': contrast, 'reduced': reduced
         },
         '_rna_exon_rows', sheet, study
     ) AS answer

@@ -84,8 +84,8 @@ def test_simulations(connection, case):
 def test_three_residual_degrees_of_freedom(connection):
     """R's prior variance is simulated. On so few genes it moves by a tenth from seed to seed."""
     ours, theirs = both_results(connection, "three_df", CASES["paired"])
-    tested = ~np.isnan(theirs["pvalue"]) & (theirs["iterations"] < 100)
-    assert_same_changes(ours, theirs, tested)
+    tested = ~np.isnan(theirs["pvalue"])
+    np.testing.assert_allclose(ours["log2fc"][tested], theirs["log2fc"][tested], atol=0.05)
     np.testing.assert_allclose(np.log(ours["pvalue"][tested]), np.log(theirs["pvalue"][tested]), rtol=0.15, atol=0.01)
 
 

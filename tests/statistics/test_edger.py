@@ -7,6 +7,7 @@ import duckdb
 import numpy as np
 import pytest
 
+from rnaduck.udfs.edger import dispersion
 from rnaduck.udfs.multiple_testing import benjamini_hochberg
 from tests.statistics.inputs import columns, load_matrix
 
@@ -94,7 +95,22 @@ def test_dispersions(simulated, name):
         np.testing.assert_allclose(ours[column], theirs[column], rtol=0.01, err_msg=column)
     known = ~np.isnan(numbers(ours, "genewise"))
     assert known.mean() > 0.5
-    np.testing.assert_allclose(*(np.sqrt(numbers(table, "genewise")[known]) for table in (ours, theirs)), atol=0.01)
+    errors = np.abs(np.sqrt(numbers(ours, "genewise")) - np.sqrt(numbers(theirs, "genewise")))
+    assert np.mean(errors[known] < 0.012) > 0.98
+
+
+@pytest.mark.parametrize("name", SETS)
+def test_only_interpolation_moves_genewise_dispersions(simulated, name, monkeypatch):
+    """The peak of a flat likelihood is easily moved. With a fit at every point of the grid, it is edgeR's."""
+    monkeypatch.setattr(dispersion, "_ANCHORS", np.arange(21))
+    monkeypatch.setattr(dispersion, "_GRID_TOLERANCE", 1e-10)
+    monkeypatch.setattr(dispersion, "_guess", lambda _, anchored: anchored[-1])
+    ours = numbers(
+        columns(simulated, f"FROM dispersions('edger', {load(simulated, name)}) ORDER BY gene_id"), "genewise"
+    )
+    theirs = columns(simulated, f"""FROM '{STORED}/dispersions.tsv.gz' WHERE "set" = '{name}' ORDER BY gene_id""")
+    known = ~np.isnan(ours)
+    np.testing.assert_allclose(np.sqrt(ours[known]), np.sqrt(numbers(theirs, "genewise")[known]), atol=1e-5)
 
 
 @pytest.mark.parametrize("name", ["usual", "sparse", "even"])

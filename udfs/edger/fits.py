@@ -12,7 +12,7 @@ FOLD_CHANGE_PRIOR = 0.125
 NEXT_TO_NOTHING = 1e-7  # a weight that keeps the equations solvable, and counts for nothing else
 _ABUNDANCE_PRIOR = 2.0
 _ZERO = 1e-4
-_TOLERANCE = 1e-6  # edgeR's; the fits that must find zeros go further
+_TOLERANCE = 1e-6  # enough for a deviance, which is flat where coefficients are still moving
 
 
 class Data(NamedTuple):
@@ -78,7 +78,7 @@ def coefficients(model: nb.Model, data: Data, dispersions: Floats, prior_count: 
         libraries = np.exp(offsets)
         priors = prior_count * libraries / libraries.mean(axis=0)
         offsets = np.log(libraries + 2 * priors)
-        return [model.fit(counts + priors, offsets, dispersions, tolerance=_TOLERANCE).coefficients]
+        return [model.fit(counts + priors, offsets, dispersions).coefficients]
 
     return nb.by_blocks(fit, model.cells_per_gene, *data, dispersions)[0]
 

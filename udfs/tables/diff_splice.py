@@ -42,7 +42,7 @@ def diff_splice(experiment: Experiment, method: str, level: str, prefilter: bool
     scaled, exons = scale_rows(experiment, tested, chosen), Exons(np.unique(genes[tested], return_inverse=True)[1])
     test: SpliceTest = chosen.load()
     tests = test(scaled, exons, Request(comparison, 0, experiment.warn, empty_rows(tested, chosen, prefilter)))
-    alone, seen = exons.per_gene == 1, experiment.counts.any(axis=1)
+    alone, seen = exons.per_gene == 1, np.asarray(experiment.counts.any(axis=1))
     if level.lower() == "exon":
         columns = ("log2fc", "stat", "pvalue", "padj")
         return {
@@ -51,11 +51,11 @@ def diff_splice(experiment: Experiment, method: str, level: str, prefilter: bool
             "mean_count": mean_counts(experiment, scaled.size_factors),
             **spread(_noting(tests.exons, alone[exons.genes]), columns, tested, seen=seen),
         }
-    columns = ("stat", "pvalue", "padj", "simes")
+    columns, seen = ("stat", "pvalue", "padj", "simes"), np.asarray(np.bincount(genes, seen) > 0)
     return {
         "gene_id": list(dict.fromkeys(gene_ids)),
         "exons": per_gene.astype(np.float64),
-        **spread(_noting(tests.genes, alone), columns, per_gene > 0, seen=np.bincount(genes, seen) > 0),
+        **spread(_noting(tests.genes, alone), columns, per_gene > 0, seen=seen),
     }
 
 

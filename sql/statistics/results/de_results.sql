@@ -26,6 +26,6 @@ COMMENT ON COLUMN de_results.log2fc IS 'log2 of the fold change, target over ref
 COMMENT ON COLUMN de_results.log2fc_se IS 'The standard error of log2fc.';
 COMMENT ON COLUMN de_results.stat IS 'The test statistic of the method.';
 COMMENT ON COLUMN de_results.pvalue IS 'The two-sided p-value.';
-COMMENT ON COLUMN de_results.padj IS 'The p-value after Benjamini-Hochberg adjustment over the tested genes that are not set aside for low counts.';
+COMMENT ON COLUMN de_results.padj IS 'The Benjamini-Hochberg adjusted p-value, over the genes with enough counts.';
 COMMENT ON COLUMN de_results.note IS 'Why a statistic is NULL.';
 COMMENT ON COLUMN de_results.log2fc_shrunk IS 'log2fc shrunk towards 0 where the counts say little: for ranking.';

@@ -63,7 +63,7 @@ class Matrix:
                 "It needs one row per sample and gene: combine them with GROUP BY, or drop the repeats."
             )
         if self.rows < size:
-            self._require_samples([row.any() for row in rows_per_cell.reshape(len(self.sample_ids), -1)], subject)
+            self._require_samples([bool(row.any()) for row in rows_per_cell.reshape(len(self.sample_ids), -1)], subject)
             raise InputError(
                 f"{subject} is missing {size - self.rows:,} of its {size:,} rows, first that of "
                 f"{self._name(rows_per_cell.argmin())}. It needs one row per sample and gene{ending}"

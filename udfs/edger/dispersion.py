@@ -19,7 +19,7 @@ _LEAST_TOTAL = 5  # genes with fewer counts take no part, and get the trend's lo
 # Genes are fitted at these points of the grid, in this order. Coefficients are interpolated for the others: they move
 # slowly with the dispersion, and near their best an error costs only its square.
 _ANCHORS = np.array([9, 3, 15, 6, 12, 0, 20])
-_GRID_TOLERANCE = 1e-3  # of a Newton step's gain; what is left after that step is about its square
+_GRID_TOLERANCE = 1e-5  # of a Newton step's gain; what is left after that step is about its square
 
 
 class Dispersions:

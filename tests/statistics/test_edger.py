@@ -96,7 +96,8 @@ def test_dispersions(simulated, name):
     known = ~np.isnan(numbers(ours, "genewise"))
     assert known.mean() > 0.5
     errors = np.abs(np.sqrt(numbers(ours, "genewise")) - np.sqrt(numbers(theirs, "genewise")))
-    assert np.mean(errors[known] < 0.012) > 0.98
+    assert np.median(errors[known]) < 0.002
+    assert errors[known].max() < 0.05
 
 
 @pytest.mark.parametrize("name", SETS)

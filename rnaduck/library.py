@@ -11,16 +11,20 @@ import pyarrow as pa
 
 from rnaduck.chromosomes import check_any_match, examples, match_contigs
 from rnaduck.database import Connection, insert, insert_row, open_scratch, rows_of
+from rnaduck.errors import RnaduckError
+from rnaduck.gene_maps import GeneMaps
 from rnaduck.reads.bgzf import BlockReader
 from rnaduck.reads.classes import Geometry
-from rnaduck.reads.exon_bins import ExonBins
 from rnaduck.reads.exon_index import ExonIndex, Segments
 from rnaduck.reads.header import read_header
 from rnaduck.reads.pages import PageSpool
 from rnaduck.reads.scan import Scan, ScanSettings
 from rnaduck.reads.source import open_alignments
 from rnaduck.reads.stages import Cores
+from rnaduck.transcriptome import index_contigs
 from rnaduck.udfs.columns import from_numpy, from_texts
+
+GENOME, TRANSCRIPTOME = "genome", "transcriptome"
 
 _STRAND_WORDS = {"none": "unstranded", "forward": "forward-stranded", "reverse": "reverse-stranded"}
 # A declared strand is doubted on less evidence than it takes to infer one, since doubting it changes no count.
@@ -41,7 +45,7 @@ class Reading:
     fasta: Path | None = None
     needs_bases: bool = False
     on_progress: Callable[[int], object] = lambda _: None
-    bins: ExonBins | None = None  # for the tallies
+    maps: GeneMaps | None = None  # for all that counting alone does not need
 
 
 @dataclass
@@ -66,28 +70,51 @@ def classify(path: Path, reading: Reading, spool: PageSpool | None, *, checksum:
     ) as (source, read_into):
         reader = BlockReader(read_into)
         header, first_bytes = read_header(reader)
-        contigs, segments = match_to_annotation(path, header.contigs, header.contig_lengths, reading)
+        facts = {"path": str(path), "aligner": header.aligner, "aligner_command": header.aligner_command}
+        contigs, segments = match_to_annotation(facts, header.contigs, header.contig_lengths, reading)
         scan = Scan(segments, reading.settings, reading.cores, spool)
         scan.run(reader, first_bytes)
-    facts = {"path": str(path), "aligner": header.aligner, "aligner_command": header.aligner_command}
     if checksum:
         facts["checksum"] = f"crc32:{source.crc32:08x}:{source.size}"
     return Classified(facts, {"contigs": contigs, **scan.tables()}, segments)
 
 
 def match_to_annotation(
-    path: Path | str, names: Sequence[str], lengths: Sequence[int], reading: Reading
+    facts: dict[str, Any], names: Sequence[str], lengths: Sequence[int], reading: Reading
 ) -> tuple[pa.Table, Segments]:
-    """The table `contigs`, and the exon index as these contigs see it."""
+    """The table `contigs`, and the exon index as these contigs see it. Adds to `facts` what they are."""
     chroms = match_contigs(names, reading.index.chroms, reading.aliases)
-    check_any_match(path, names, chroms, reading.index.chroms)
+    # Spike-ins are both chromosomes and transcripts, so one match proves nothing.
+    is_genome = 2 * sum(length for length, chrom in zip(lengths, chroms, strict=True) if chrom) > sum(lengths)
+    targets = reading.maps.targets.find(names) if reading.maps and not is_genome else []
+    genes = {contig: target[0] for contig, target in enumerate(targets) if target}
+    if len(genes) > sum(map(bool, chroms)):
+        if facts["aligner"] == "blast":
+            lengths = [max(length, target[1] if target else 0) for length, target in zip(lengths, targets, strict=True)]
+        chroms = [name if contig in genes else None for contig, name in enumerate(names)]
+        facts["reference"], segments = TRANSCRIPTOME, index_contigs(names, lengths, genes, reading.index.gene_count)
+    else:
+        _require_genome(facts, names, chroms, reading)
+        facts["reference"], segments = GENOME if any(chroms) else None, reading.index.for_contigs(chroms)
     columns = {
         "contig": from_numpy(np.arange(len(names))),
         "name": from_texts(names),
         "length": from_numpy(np.array(lengths, np.int64)),
         "chrom": from_texts(chroms),
     }
-    return pa.Table.from_arrays(list(columns.values()), list(columns)), reading.index.for_contigs(chroms)
+    return pa.Table.from_arrays(list(columns.values()), list(columns)), segments
+
+
+def _require_genome(facts: dict[str, Any], names: Sequence[str], chroms: list[str | None], reading: Reading) -> None:
+    if reading.index.gene_count and (facts["aligner"] == "blast" or not reading.index.chroms):
+        why = (
+            "BLAST's hits must be on transcripts" if reading.index.chroms else "A map has no exons to count a genome on"
+        )
+        raise RnaduckError(
+            f"{facts['path']} has no transcript or gene in common with the annotation: it has "
+            f"{examples(names) or 'none'}. {why}."
+        )
+    check_any_match(facts["path"], names, chroms, reading.index.chroms)
 
 
 @contextlib.contextmanager
@@ -97,8 +124,8 @@ def rules_for(library: Classified, declared_strand: str, reading: Reading) -> It
         for name, table in library.tables.items():
             insert(scratch, f"_rna.{name}", table, library_key=0)
         insert_row(scratch, "_rna.libraries", library_key=0, **library.facts)
-        _add_totals(scratch, library, has_annotation=bool(reading.index.chroms))
-        _settle_strand(scratch, library, declared_strand, has_annotation=bool(reading.index.chroms))
+        _add_totals(scratch, library, has_annotation=bool(reading.index.gene_count))
+        _settle_strand(scratch, library, declared_strand, has_annotation=bool(reading.index.gene_count))
         scratch.execute("UPDATE _rna.libraries SET strand = ?", [library.facts["strand"]])
         yield scratch
 
@@ -112,11 +139,14 @@ def _add_totals(scratch: Connection, library: Classified, has_annotation: bool) 
         library.warnings.append(f"{facts['path']} has no mapped reads, so all its counts are 0.")
     elif has_annotation and facts["unmatched_records"] > _UNMATCHED_SHARE_TO_WARN * facts["mapped_records"]:
         names = examples([contig["contig_name"] for contig in contigs if contig["unmatched_records"]])
-        library.warnings.append(
-            f"{facts['path']}: {facts['unmatched_records']:,} of {facts['mapped_records']:,} mapped records lie on "
-            f"chromosomes that have no genes in the annotation ({names}). If they are only named otherwise there, "
+        where = (
+            f"transcripts that the annotation lacks ({names}). Give the one that they were made from."
+            if facts["reference"] == TRANSCRIPTOME
+            else f"chromosomes that have no genes in the annotation ({names}). If they are only named otherwise there, "
             "give a file of aliases."
         )
+        records = f"{facts['unmatched_records']:,} of {facts['mapped_records']:,} mapped records"
+        library.warnings.append(f"{facts['path']}: {records} lie on {where}")
 
 
 def _settle_strand(scratch: Connection, library: Classified, declared: str, has_annotation: bool) -> None:

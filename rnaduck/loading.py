@@ -5,30 +5,30 @@ import dataclasses
 import functools
 import itertools
 import operator
+import os
 from collections.abc import Iterator
 from pathlib import Path
 
 import duckdb
-import pyarrow as pa
 
 from rnaduck import database as db
 from rnaduck.annotation import Annotation
 from rnaduck.chromosomes import read_aliases
 from rnaduck.errors import RnaduckError, warn
+from rnaduck.gene_maps import GeneMaps, make_gene_maps, stored_annotation
 from rnaduck.importing import carry_over, counted_genes, has_gene_counts, store_import
 from rnaduck.lanes import in_lanes, make_cores, total_size
 from rnaduck.library import Reading
 from rnaduck.options import LoadOptions, PathLike
-from rnaduck.parts import Part, build_part, merge_part, remove_reads
+from rnaduck.parts import Part, merge_part, remove_reads
 from rnaduck.planning import Plan, make_plan
 from rnaduck.progress import progress_bar
-from rnaduck.reads.exon_bins import ExonBins, bin_exons, bin_table
-from rnaduck.reads.exon_index import ExonIndex, index_exons
 from rnaduck.reads.kept import SEQUENCES
 from rnaduck.reads.scan import ScanSettings
 from rnaduck.recounting import rebuild_part
 from rnaduck.results import drop_results
 from rnaduck.samples import store_samples
+from rnaduck.settling import build_part
 
 # Left to itself DuckDB would keep gigabytes of what it has written, and be no faster for it.
 _DEFAULT_MEMORY = "512MB"
@@ -42,40 +42,41 @@ def load(connection: db.Connection, options: LoadOptions, scan: ScanSettings | N
         _loading_settings(connection, cores.count, options.memory),
         progress_bar("Reading alignments", size, unit="B", show=options.progress and bool(plan.to_read)) as bar,
     ):
-        index, bins = _exon_geometry(connection, plan)
-        if plan.to_read and not index.chroms:
+        uses_stored = plan.is_study and plan.to_read and not plan.annotation
+        maps = make_gene_maps(connection, stored_annotation(connection) if uses_stored else plan.annotation)
+        if plan.to_read and not maps.exons.gene_count:
             warn("There is no annotation, so the reads are stored but not counted. Load one with --annotation.")
         scan = dataclasses.replace(scan or ScanSettings(), keep_records=bool(plan.keep))
-        reading = Reading(index, cores, scan, aliases, _path(options.fasta), SEQUENCES in plan.keep, bar.update, bins)
+        reading = Reading(
+            maps.exons, cores, scan, aliases, _path(options.fasta), SEQUENCES in plan.keep, bar.update, maps
+        )
         jobs = [functools.partial(rebuild_part, connection.cursor(), name, reading) for name in plan.to_recount]
         jobs += [functools.partial(build_part, job, reading, options.alignments, plan.keep) for job in plan.to_read]
         with in_lanes(operator.call, jobs, cores) as parts:
             # The first sample shares a transaction with the rest, so that a load that fails at once changes nothing.
             # A new annotation must reach all stored samples at once.
             with db.transaction(connection):
-                _prepare(connection, plan, options, bin_table(bins, index))
+                _prepare(connection, plan, options, maps)
                 for part in itertools.islice(parts, len(jobs) if plan.annotation and plan.has_reads else 1):
                     _add_sample(connection, part, plan, options)
+                _refuse_mixed_references(connection)
             for part in parts:
                 with db.transaction(connection):
                     _add_sample(connection, part, plan, options)
+                    _refuse_mixed_references(connection)
+
+
+def _refuse_mixed_references(connection: db.Connection) -> None:
+    query = "SELECT max(path) FROM _rna.libraries WHERE reference IS NOT NULL GROUP BY reference ORDER BY reference"
+    if len(paths := connection.execute(query).fetchall()) > 1:
+        raise RnaduckError(
+            f"{paths[0][0]} is aligned to a genome and {paths[1][0]} to transcripts. The difference in counting would "
+            "pass for changes in expression, so load them into two studies."
+        )
 
 
 def _path(given: PathLike | None) -> Path | None:
     return None if given is None else Path(given)
-
-
-def _exon_geometry(connection: db.Connection, plan: Plan) -> tuple[ExonIndex, ExonBins]:
-    if plan.annotation:
-        exons, gene_count = plan.annotation.exons, plan.annotation.genes.num_rows
-    elif plan.is_study and plan.to_read:
-        exons = connection.sql("SELECT gene_key, chrom, start, stop, strand FROM _rna.exons").to_arrow_table()
-        gene_count = db.value_of(connection, "SELECT count(*) FROM _rna.genes")
-    else:
-        no_exons = "SELECT 0 AS gene_key, '' AS chrom, 0 AS start, 0 AS stop, '' AS strand LIMIT 0"
-        exons, gene_count = connection.sql(no_exons).to_arrow_table(), 0
-    index = index_exons(exons, gene_count)
-    return index, bin_exons(exons, index)
 
 
 @contextlib.contextmanager
@@ -98,12 +99,14 @@ def _loading_settings(connection: db.Connection, threads: int, memory: str | Non
             connection.execute(f"SET {name} = ?", [value])
 
 
-def _prepare(connection: db.Connection, plan: Plan, options: LoadOptions, bins: pa.Table) -> None:
+def _prepare(connection: db.Connection, plan: Plan, options: LoadOptions, maps: GeneMaps) -> None:
     """All of the plan that needs no pass over reads."""
     if not plan.is_study:
         db.create_study(connection)
     if plan.annotation:
-        _store_annotation(connection, plan.annotation, bins, str(Path(options.annotation or "").absolute()))
+        given = options.annotation or options.transcript_map
+        name = str(Path(given).absolute()) if isinstance(given, str | os.PathLike) else "a data frame"
+        _store_annotation(connection, plan.annotation, maps, name)
         drop_results(connection, "the new annotation")
     if plan.to_describe:
         store_samples(connection, plan.samples, plan.to_describe)
@@ -115,10 +118,10 @@ def _prepare(connection: db.Connection, plan: Plan, options: LoadOptions, bins: 
             drop_results(connection, f"loading {given.kind}")
 
 
-def _store_annotation(connection: db.Connection, annotation: Annotation, bins: pa.Table, path: str) -> None:
+def _store_annotation(connection: db.Connection, annotation: Annotation, maps: GeneMaps, path: str) -> None:
     imported_genes = counted_genes(connection) if has_gene_counts(connection) else None
     tables = {"genes": annotation.genes, "transcripts": annotation.transcripts, "exons": annotation.exons}
-    for name, rows in (tables | {"exon_bins": bins}).items():
+    for name, rows in (tables | maps.tables()).items():
         connection.execute(f"DELETE FROM _rna.{name}")
         db.insert(connection, f"_rna.{name}", rows)
     if imported_genes is not None:

@@ -14,6 +14,7 @@ class LoadOptions:
 
     files: Sequence[PathLike] = ()
     annotation: PathLike | None = None
+    transcript_map: Any = None
     samples: Any = None
     counts: Any = None
     lengths: Any = None

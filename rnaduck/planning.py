@@ -17,6 +17,7 @@ from rnaduck.options import LoadOptions
 from rnaduck.parts import stamp_of
 from rnaduck.samples import covariate_changes, stored_sample_ids
 from rnaduck.sheets import Library, Sheet, Strand, read_sheets
+from rnaduck.transcriptome import read_transcript_map
 from rnaduck.udfs.columns import from_texts
 
 STRANDS = ("auto", "none", "forward", "reverse")
@@ -58,7 +59,7 @@ def make_plan(connection: db.Connection, options: LoadOptions, threads: int) -> 
         raise RnaduckError("--keep adds columns to the alignments, which --no-alignments leaves out. Choose one.")
     is_study = db.format_version(connection) is not None
     to_describe = _samples_to_describe(connection, sheet, options.replace) if is_study else []
-    annotation = None if options.annotation is None else read_annotation(options.annotation, threads=threads)
+    annotation = _given_annotation(options, threads)
     imports = read_imports(options, sheet, lambda: _transcript_genes(connection, annotation, is_study))
     samples = sheet.samples
     if imports and not samples.num_rows:
@@ -82,6 +83,14 @@ def make_plan(connection: db.Connection, options: LoadOptions, threads: int) -> 
         raise RnaduckError(f"There is no file for {examples(unknown)}. Give the sheet a column bam, or give --counts.")
     to_recount = _samples_to_recount(stored, to_read) if annotation else []
     return Plan(is_study, bool(stored), samples, annotation, imports, to_read, to_recount, to_describe, keep)
+
+
+def _given_annotation(options: LoadOptions, threads: int) -> Annotation | None:
+    if options.transcript_map is None:
+        return None if options.annotation is None else read_annotation(options.annotation, threads=threads)
+    if options.annotation is not None:
+        raise RnaduckError("--transcript-map stands in for an annotation. Give one or the other.")
+    return read_transcript_map(options.transcript_map)
 
 
 def _transcript_genes(connection: db.Connection, annotation: Annotation | None, is_study: bool) -> dict[str, str]:

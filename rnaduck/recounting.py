@@ -8,11 +8,12 @@ import pyarrow as pa
 
 from rnaduck.database import Connection, rows_of
 from rnaduck.library import Classified, Reading, match_to_annotation
-from rnaduck.parts import Part, settle_part
+from rnaduck.parts import Part
 from rnaduck.reads.pages import PageSpool
 from rnaduck.reads.rows import UNMAPPED
 from rnaduck.reads.scan import Scan
 from rnaduck.reads.stored import class_columns
+from rnaduck.settling import settle_part
 from rnaduck.udfs.columns import from_numpy, to_numpy
 
 
@@ -25,7 +26,7 @@ def rebuild_part(cursor: Connection, sample_id: str, reading: Reading) -> Part:
             key, _ = facts.pop("library_key"), facts.pop("sample_id")
             old_contigs, old_classes = _table(cursor, "contigs", key), _table(cursor, "placement_classes", key)
             names, lengths = old_contigs["name"].to_pylist(), old_contigs["length"].to_pylist()
-            contigs, segments = match_to_annotation(facts["path"], names, lengths, reading)
+            contigs, segments = match_to_annotation(facts, names, lengths, reading)
             part.spools.append(PageSpool())
             scan = Scan(segments, reading.settings, reading.cores, part.spools[-1])
             scan.run_stored(_pages(cursor, key), class_columns(old_classes))

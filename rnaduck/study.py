@@ -26,6 +26,7 @@ class Study:
         self,
         *files: PathLike | Sequence[PathLike],
         annotation: PathLike | None = None,
+        transcript_map: Any = None,
         samples: Any = None,
         counts: Any = None,
         lengths: Any = None,
@@ -43,8 +44,9 @@ class Study:
         """Add an annotation, samples or both. Each sample is loaded whole or not at all; one that is there is skipped.
 
         Args:
-            files: BAM, SAM or CRAM files without a sheet. Each becomes a sample named after the file.
+            files: BAM, SAM, CRAM or BLAST files without a sheet. Each becomes a sample named after the file.
             annotation: a GTF, GFF3 or SAF file. If the study has another, its samples are counted again.
+            transcript_map: in its place, for reads aligned to transcripts: a table of each transcript's gene.
             samples: a sample sheet, as a path or a data frame, or a list of them.
             counts: a matrix of genes by samples that was counted elsewhere, as a path or a data frame.
             lengths: effective lengths for `counts`, in the same form. They become offsets.
@@ -67,6 +69,7 @@ class Study:
         options = LoadOptions(
             files=paths,
             annotation=annotation,
+            transcript_map=transcript_map,
             samples=samples,
             counts=counts,
             lengths=lengths,

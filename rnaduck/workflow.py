@@ -60,7 +60,7 @@ def run(
         questions = settle_questions(sheet, design, _as_list(compare))
         _require_genes(study.connection, options, [library.path for library in given.libraries])
         _refuse_foreign_results(study.connection)
-    inputs = (options.annotation, options.counts, options.lengths, options.exon_counts)
+    inputs = (options.annotation, options.transcript_map, options.counts, options.lengths, options.exon_counts)
     with connect_to_load(database) as study, _replacing_results(study.connection):
         if given.samples.num_rows or any(source is not None for source in inputs):
             study.load(**{**load_options, "samples": given})
@@ -112,7 +112,8 @@ def _fitted_samples(connection: db.Connection, new_samples: pa.Table, excluded: 
 
 
 def _require_genes(connection: db.Connection, options: LoadOptions, files: list[Path]) -> None:
-    if options.annotation is not None or options.counts is not None or any(map(is_count_file, files)):
+    sources = (options.annotation, options.transcript_map, options.counts)
+    if any(source is not None for source in sources) or any(map(is_count_file, files)):
         return
     if db.format_version(connection) is None or not db.value_of(connection, "SELECT count(*) FROM genes"):
         exons = " To test exons alone, use `rnaduck load` and diff_splice()." * (options.exon_counts is not None)

@@ -10,6 +10,7 @@ Command = TypeVar("Command", bound=Callable[..., Any])
 # Each is passed on to `Study.load` under its own name.
 _OPTIONS = [
     click.option("--annotation", metavar="GTF", help="Genes, as GTF, GFF3 or SAF."),
+    click.option("--transcript-map", metavar="TABLE", help="In its place, for reads on transcripts: each one's gene."),
     click.option("--samples", metavar="SHEET", multiple=True, help="A sample sheet. Several are joined by sample."),
     click.option("--counts", metavar="MATRIX", help="Gene counts made elsewhere."),
     click.option("--lengths", metavar="MATRIX", help="Effective lengths for --counts. They become offsets."),

@@ -11,17 +11,17 @@ from rnaduck.reads.blocks import append_blocks, earlier_block
 from rnaduck.reads.exon_bins import ExonBins
 from rnaduck.reads.exon_index import on_line
 from rnaduck.reads.pages import Page, unpack_mate
-from rnaduck.reads.rows import Ints, Longs
+from rnaduck.reads.rows import Ints, Longs, Scratch
 from rnaduck.udfs.columns import batch_of, from_numpy, list_from_numpy
 from rnaduck.udfs.jit import helper, kernel_in_place
 from rnaduck.udfs.memory import Bytes, store_32
 
 NONE = -1
 # Genes are tallied in as many rounds as it takes to keep the counters below this number.
-BASES_PER_ROUND = 100_000_000
+BASES_PER_ROUND = 30_000_000
 # A stored row holds this many runs: a row for each would be slow to insert, and one for a whole gene slow to search.
 _RUNS_PER_ROW = 32
-_ROWS_PER_BATCH = 122_880
+_ROWS_PER_BATCH = 30_720
 
 
 class Assigned(NamedTuple):
@@ -29,6 +29,7 @@ class Assigned(NamedTuple):
 
     genes: Ints  # the gene that each counts for, or NONE
     contigs: Ints  # for each class, the contig of each mapped mate, or NONE
+    flags: Ints  # for each class, the flag of each mate
     contig_edges: Longs
 
 
@@ -41,29 +42,34 @@ def rounds(genes: Longs, bins: ExonBins) -> list[Longs]:
 class CoverageTally:
     """For some genes. The counts of their bins are added to `bin_counts`."""
 
-    def __init__(self, genes: Longs, bins: ExonBins, bin_counts: Longs) -> None:
-        self._genes, self._bins, self._bin_counts = genes, bins, bin_counts
+    def __init__(self, genes: Longs, bins: ExonBins, bin_counts: Longs, scratch: Scratch) -> None:
+        self.genes, self._bins, self._bin_counts = genes, bins, bin_counts
         # Each gene gets one more counter than it has bases, for the fragments that reach its end.
         self._edges = np.concatenate([[0], np.cumsum(_lengths(genes, bins) + 1)])
         self._first_counters = np.full(len(bins.first_bin), NONE, np.int64)  # The last stands for no gene.
         self._first_counters[genes] = self._edges[:-1]
-        self._steps = np.zeros(self._edges[-1], np.int32)
+        self._steps = scratch.ints("steps", int(self._edges[-1]))
+        self._steps[:] = 0
+
+    @property
+    def steps(self) -> tuple[Ints, Longs]:
+        """By how much the depth changes at each base, from left to right, and where each gene's bases start."""
+        return self._steps, self._edges
 
     def add(self, page: Page, assigned: Assigned) -> None:
-        most_operations = int(np.diff(page.operation_edges).max())
-        alignment, blocks = np.empty(r.OPERATIONS + 4 * most_operations, np.uint8), np.empty(4 * most_operations, "i8")
+        alignment, blocks = page.room_for_one()
         _tally(page, assigned, self._bins, self._first_counters, alignment, blocks, self._steps, self._bin_counts)
 
     def batches(self) -> Iterator[pa.RecordBatch]:
         """Rows of the table `coverage_runs`. A batch is valid until the next is asked for."""
         most_rows = _ROWS_PER_BATCH + int(np.diff(self._edges).max(initial=0)) // _RUNS_PER_ROW + 1
         rows, runs = np.empty((3, most_rows), np.int32), np.empty((2, most_rows * _RUNS_PER_ROW), np.int32)
-        done, is_reversed = 0, self._bins.is_reversed[self._genes]
-        while done < len(self._genes):
+        done, is_reversed = 0, self._bins.is_reversed[self.genes]
+        while done < len(self.genes):
             done, row_count, run_count = _find_runs(self._steps, self._edges, is_reversed, done, rows, runs)
             gene, start, lengths = rows[:, :row_count]
             columns = {
-                "gene_key": from_numpy(self._genes[gene].astype(np.int32)),
+                "gene_key": from_numpy(self.genes[gene].astype(np.int32)),
                 "start": from_numpy(start),
                 "stops": list_from_numpy(lengths, runs[0, :run_count]),
                 "depths": list_from_numpy(lengths, runs[1, :run_count]),

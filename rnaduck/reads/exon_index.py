@@ -64,7 +64,7 @@ def index_exons(exons: pa.Table, gene_count: int) -> ExonIndex:
         raise RnaduckError(f"The annotation is past the limit of {_MOST_GENES:,} genes or {LINE:,} bases.")
 
     origin = (to_numpy(exons["gene_key"]).astype(np.int64) << STRAND_BITS | strand) << LINE_BITS | chrom_edges[chrom]
-    feature, start, stop = _unite(origin + to_numpy(exons["start"]) - 1, origin + stop)
+    feature, start, stop = unite(origin + to_numpy(exons["start"]) - 1, origin + stop)
 
     edges = np.sort(np.concatenate([[0, line_end + 1], start, stop]))
     edges = edges[np.diff(edges, prepend=-1) > 0]
@@ -89,7 +89,7 @@ def running_total(lengths: np.typing.NDArray[np.integer]) -> Longs:
     return np.concatenate([np.zeros(1, np.int64), np.cumsum(lengths, dtype=np.int64)])
 
 
-def _unite(starts: Longs, stops: Longs) -> tuple[Longs, Longs, Longs]:
+def unite(starts: Longs, stops: Longs) -> tuple[Longs, Longs, Longs]:
     """Each feature's exons, merged. With starts and stops sorted apart, a gap is a start past the stop before it."""
     starts.sort()
     stops.sort()

@@ -11,7 +11,7 @@ from rnaduck.reads.rows import Scratch
 BAM_MAGIC = b"BAM\x01"
 LARGEST_HEADER = 1 << 30
 
-_ALIGNERS = re.compile(r"star(?:long)?|hisat2?|tophat2?|bowtie2?|bwa|minimap2|subjunc|subread|gsnap|bbmap|dragen")
+_ALIGNERS = re.compile(r"star(?:long)?|hisat2?|tophat2?|bowtie2?|bwa|minimap2|subjunc|subread|gsnap|bbmap|dragen|blast")
 
 
 @dataclass(frozen=True)

@@ -28,7 +28,7 @@ def tally_junctions(spool: PageSpool, contigs: Ints) -> pa.Table:
     introns, scratch = Interner(), Scratch()
     contigs = np.ascontiguousarray(contigs)
     for page in spool.pages():
-        alignment = scratch.bytes("alignment", r.OPERATIONS + 4 * int(np.diff(page.operation_edges).max()))
+        alignment = page.room_for_one()[0]
         words = scratch.ints("introns", _WORDS * len(page.introns)).reshape(-1, _WORDS)
         hashes = scratch.longs("hashes", len(page.introns))
         found = _describe_introns(page, contigs, alignment, words, hashes)

@@ -12,7 +12,7 @@ from rnaduck.udfs.jit import helper, kernel_in_place
 from rnaduck.udfs.memory import Bytes, load_i32, load_u8, load_u16, mix
 
 # A description is its size, then for each placement its class and how far it falls behind the read's best placement
-# in three scores. Which of them counts is for `sql/rules/fuzzy_counts.sql` to say.
+# in three scores. Which of them counts is for `sql/rules/scoring.sql` to say.
 _SCORES = ("first_score_gap", "summed_score_gap", "edit_gap")
 _ITEM = 1 + len(_SCORES)
 _LARGEST_SCORE = 2**29

@@ -43,12 +43,18 @@ class Page(NamedTuple):
     class_id: Ints
     start: Ints
     mate_offset: Ints
-    shape1: Ints  # counted from the page's first shape
+    shape1: Ints
     shape2: Ints
+    first_shape: int  # the id of the first in `operation_edges`
     intron_edges: Ints
     introns: Ints
     operation_edges: Ints
     operations: np.typing.NDArray[np.uint32]
+
+    def room_for_one(self) -> tuple[Bytes, Longs]:
+        """Buffers that hold any mate's alignment, and the blocks of any placement."""
+        most_operations = int(np.diff(self.operation_edges).max())
+        return np.empty(r.OPERATIONS + 4 * most_operations, np.uint8), np.empty(4 * most_operations + 2, np.int64)
 
 
 def pack(placements: Rows, scratch: Scratch) -> Packed:
@@ -138,18 +144,15 @@ class PageSpool:
 
 
 def open_page(placements: pa.RecordBatch, shapes: pa.RecordBatch) -> Page:
-    first_shape = shapes["shape_id"][0].as_py()
     introns, operations = placements["introns"], shapes["operations"]
     return Page(
-        *(to_numpy(placements[name]) for name in ("class_id", "start", "mate_offset")),
-        *(_frozen(to_numpy(placements[name]) - first_shape) for name in ("shape1", "shape2")),
-        *map(to_numpy, (introns.offsets, introns.values, operations.offsets, operations.values)),
+        **{name: to_numpy(placements[name]) for name in _COLUMNS[:_INTRON_COUNT]},
+        first_shape=shapes["shape_id"][0].as_py(),
+        intron_edges=to_numpy(introns.offsets),
+        introns=to_numpy(introns.values),
+        operation_edges=to_numpy(operations.offsets),
+        operations=to_numpy(operations.values),
     )
-
-
-def _frozen(values: Ints) -> Ints:
-    values.flags.writeable = False
-    return values
 
 
 def _shape_columns(shapes: Interner, first_id: int, kept: KeptFields) -> dict[str, pa.Array]:
@@ -208,9 +211,15 @@ def _pack(rows: Bytes, columns: Ints, introns: Ints, shapes: Bytes, hashes: Long
 
 
 @helper
+def shape_of(page: Page, placement: int, mate: int) -> int:
+    shape: int = page.shape2[placement] if mate else page.shape1[placement]
+    return shape - page.first_shape
+
+
+@helper
 def unpack_mate(page: Page, placement: int, mate: int, intron: int, rows: Bytes, alignment: int) -> int:
     """Writes a mate's start and CIGAR into an alignment. `intron` is its first in the page; returns the next one."""
-    shape = page.shape2[placement] if mate else page.shape1[placement]
+    shape = shape_of(page, placement, mate)
     first, count = page.operation_edges[shape], page.operation_edges[shape + 1] - page.operation_edges[shape]
     store_32(rows, alignment + r.START, page.start[placement] - 1 + mate * page.mate_offset[placement])
     store_32(rows, alignment + r.OPERATION_COUNT, count)

@@ -16,6 +16,7 @@ import deflate
 
 from rnaduck.errors import RnaduckError
 from rnaduck.reads.bgzf import LARGEST_BLOCK, DamagedFileError
+from rnaduck.reads.blast import is_blast, write_as_sam
 from rnaduck.reads.header import BAM_MAGIC
 
 STANDARD_INPUT = "-"
@@ -25,6 +26,7 @@ _CRAM_MAGIC = b"CRAM"
 # The fields that htslib is to decode of CRAM. For TLEN it needs the reference if a slice spans several contigs.
 _ALL_BUT_BASES, _TEMPLATE_LENGTH = 0x8FF, 0x100
 _PIPE_SIZE = 1 << 20
+_FIRST_LINE = 4096
 # In this process pysam would deadlock on its own pipe. It captures htslib's messages, which tell of truncated input.
 _CONVERTER = """
 import sys
@@ -83,8 +85,16 @@ def open_alignments(
             except OSError as error:
                 raise RnaduckError(f"Cannot open {path}: {error.strerror}.") from None
             source = Source(file, on_progress, checksum)  # type: ignore[arg-type]
-            if _is_bam(source.head):
+            start = _inflated_start(source.head)
+            if source.head.startswith(_GZIP_MAGIC) and BAM_MAGIC.startswith(start[: len(BAM_MAGIC)]):
                 yield source, source.read_into
+                return
+            if is_blast(start):
+                sam = stack.enter_context(tempfile.TemporaryFile())
+                write_as_sam(source.read_into, source.head.startswith(_GZIP_MAGIC), sam)
+                _require_line_break(source)
+                sam.seek(0)
+                yield source, stack.enter_context(_converted(Source(sam, lambda _: None, checksum=False), []))
                 return
             options = []
             if source.head.startswith(_CRAM_MAGIC):
@@ -102,16 +112,21 @@ def open_alignments(
         raise RnaduckError(f"{path} cannot be read as alignments: {damage}. Copy it or make it again.") from None
 
 
-def _is_bam(head: bytes) -> bool:
-    """Gzip that cannot be inflated passes for BAM, whose reader says what is wrong with it."""
+def _inflated_start(head: bytes) -> bytes:
+    """Gzip that cannot be inflated gives nothing, and so passes for BAM, whose reader says what is wrong with it."""
     if not head:
         raise DamagedFileError("it is empty")
     if not head.startswith(_GZIP_MAGIC):
-        return False
+        return head
     try:
-        return BAM_MAGIC.startswith(zlib.decompressobj(wbits=31).decompress(head, len(BAM_MAGIC)))
+        return zlib.decompressobj(wbits=31).decompress(head, _FIRST_LINE)
     except zlib.error:
-        return True
+        return b""
+
+
+def _require_line_break(source: Source) -> None:
+    if source.last_byte != b"\n" and not source.head.startswith((_GZIP_MAGIC, _CRAM_MAGIC)):
+        raise DamagedFileError("its last line has no line break, so it may be truncated")
 
 
 @contextlib.contextmanager
@@ -144,8 +159,7 @@ def _converted(source: Source, options: list[str]) -> Iterator[Callable[[memoryv
                 raise _MissingReferenceError(_explain(said, source.head))
             if failed or "EOF marker is absent" in said:
                 raise DamagedFileError(_explain(said, source.head))
-            if source.last_byte != b"\n" and not source.head.startswith((_GZIP_MAGIC, _CRAM_MAGIC)):
-                raise DamagedFileError("its last line has no line break, so it may be truncated")
+            _require_line_break(source)
             return 0
 
         try:

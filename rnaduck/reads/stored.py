@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from rnaduck.reads import rows as r
-from rnaduck.reads.pages import Page, open_page, unpack_mate
+from rnaduck.reads.pages import Page, open_page, shape_of, unpack_mate
 from rnaduck.reads.rows import Ints, Rows, Scratch
 from rnaduck.udfs.columns import to_numpy
 from rnaduck.udfs.jit import kernel_in_place
@@ -60,8 +60,8 @@ def class_columns(classes: pa.Table) -> Ints:
 
 def unpack(stretch: Stretch, classes: Ints, scratch: Scratch) -> Rows:
     page, count, part = stretch.page, stretch.stop - stretch.first, slice(stretch.first, stretch.stop)
-    edges = page.operation_edges
-    operations = sum(int((edges[shape[part] + 1] - edges[shape[part]]).sum()) for shape in (page.shape1, page.shape2))
+    sizes = np.diff(page.operation_edges)
+    operations = sum(int(sizes[shape[part] - page.first_shape].sum()) for shape in (page.shape1, page.shape2))
     rows = scratch.bytes("placements", count * (r.HEAD + 2 * r.OPERATIONS) + 4 * operations)
     read_ids = to_numpy(stretch.stored.placements["read_id"])
     return Rows(rows[: _unpack(page, read_ids, stretch.first, stretch.stop, classes, stretch.scores, rows)], count)
@@ -79,7 +79,7 @@ def _unpack(page: Page, read_ids: Ints, first: int, stop: int, classes: Ints, sc
         at = row + r.HEAD
         for mate in range(1 + (classes[class_id, _PER_MATE + _FLAG_MAPQ] != _NO_MATE)):
             flag_mapq = classes[class_id, _PER_MATE * mate + _FLAG_MAPQ]
-            shape = page.shape2[placement] if mate else page.shape1[placement]
+            shape = shape_of(page, placement, mate)
             store_32(rows, row + r.SECOND, mate * (at - row))
             store_32(rows, at + r.CONTIG, classes[class_id, _PER_MATE * mate + _CONTIG])
             store_32(rows, at + r.FLAG, flag_mapq | same_read << 24)

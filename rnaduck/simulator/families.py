@@ -1,12 +1,15 @@
 """Gene families: the 3' end of a parent's transcript, copied with substitutions over other loci of the genome."""
 
 import bisect
+import dataclasses
+import itertools
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from rnaduck.simulator.chains import Chains
+from rnaduck.simulator.expression import Expression
 from rnaduck.simulator.genome import Floats, Genome, Integers, Mask
 from rnaduck.simulator.layout import Layout
 from rnaduck.simulator.settings import Settings
@@ -55,7 +58,7 @@ class _Pool:
 
 
 def choose_families(layout: Layout, shares: Floats, multimapped: float, settings: Settings) -> Families:
-    """Add families until they hold enough of the expression."""
+    """Add as many families as were asked for, or else until they hold enough of the expression."""
     random = settings.random("families")
     lengths = layout.transcripts.lengths[layout.longest]
     room = layout.gap_ends - layout.gap_starts - 2 * _MARGIN
@@ -72,15 +75,20 @@ def choose_families(layout: Layout, shares: Floats, multimapped: float, settings
     # Highly expressed genes are the likeliest to have been copied.
     parents = np.flatnonzero(functional & (shares > 0))
     for parent in parents[np.argsort(random.exponential(size=len(parents)) / np.sqrt(shares[parents]))].tolist():
-        if held >= min(_HEADROOM * multimapped, 0.8):
+        if family >= settings.families if settings.families else held >= min(_HEADROOM * multimapped, 0.8):
             break
         if not pools["paralog"].discard(lengths[parent], parent):
             continue
         copies = []
-        for role in random.choice(list(_ROLES), min(random.geometric(0.5), _MOST_COPIES), p=list(_ROLES.values())):
+        roles = random.choice(list(_ROLES), min(random.geometric(0.5), _MOST_COPIES), p=list(_ROLES.values())).tolist()
+        for role in ["paralog", *roles[1:]] if settings.families else roles:
             if not pools[role].free:
                 continue
             identity = random.uniform(*settings.identity)
+            if settings.families:
+                # Spread evenly, hardly any copy would be close enough to confuse an aligner.
+                lowest, highest = settings.identity
+                identity = highest - (highest - identity) ** 3 / ((highest - lowest) ** 2 or 1)
             if role == "unannotated":
                 copies.append(Member(family, str(role), -1, len(layout.transcript_genes) + len(gaps), identity))
                 gaps.append(pools[role].take(lengths[parent] * random.integers(1, 4)))
@@ -96,6 +104,17 @@ def choose_families(layout: Layout, shares: Floats, multimapped: float, settings
     ends = starts + np.array(gap_lengths, np.int64)
     chains = layout.transcripts.extended(starts, ends, random.random(len(gaps)) < 0.5)
     return Families(members, chains, ~np.isin(np.arange(len(room)), gaps))
+
+
+def change_one_member(expression: Expression, members: list[Member], settings: Settings) -> Expression:
+    """In each family one expressed gene changes, and the others do not."""
+    random, changes = settings.random("changed members"), expression.log2_fold_changes.copy()
+    for _, family in itertools.groupby(members, lambda member: member.family):
+        genes = np.array([member.gene for member in family if member.gene >= 0])
+        changes[genes] = 0
+        chosen = random.choice(genes[expression.shares[genes] > 0])
+        changes[chosen] = random.uniform(*settings.log2_fold_change) * random.choice([-1, 1])
+    return dataclasses.replace(expression, log2_fold_changes=changes)
 
 
 def write_copies(genome: Genome, families: Families, settings: Settings) -> None:

@@ -33,7 +33,7 @@ class Library:
 def tune_multimapping(world: World, aligner: Aligner) -> World:
     """Scale the families' expression, so that a control sample has the multi-mapped share that was asked for."""
     settings, shares = world.settings, world.expression.shares
-    if settings.fasta is not None or not settings.multimapped:
+    if settings.fasta is not None or settings.families or not settings.multimapped:
         return world
     in_family = np.isin(np.arange(len(shares)), [member.gene for member in world.members])
     held = shares[in_family].sum()

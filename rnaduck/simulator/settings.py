@@ -20,6 +20,7 @@ _LIMITS = {
     "log2_fold_change": (0, 20),
     "dispersion": (0, 10),
     "multimapped": (0, 0.5),
+    "families": (1, 100_000),
     "identity": (0.5, 1),
     "intronic": (0, 0.4),
     "intergenic": (0, 0.4),
@@ -41,6 +42,7 @@ class Settings:
     log2_fold_change: tuple[float, float] = (1.0, 3.0)
     dispersion: float = 0.03
     multimapped: float = 0.15
+    families: int | None = None
     identity: tuple[float, float] = (0.99, 1.0)
     intronic: float = 0.15
     intergenic: float = 0.05
@@ -67,6 +69,8 @@ class Settings:
         for name, choices in _CHOICES.items():
             if getattr(self, name) not in choices:
                 raise RnaduckError(f"{name} must be one of {', '.join(choices)}, not {getattr(self, name)!r}.")
+        if self.fasta is not None and self.families:
+            raise RnaduckError("Families are added to made-up bases only. Give either families or a FASTA file.")
         if self.fasta is not None and self.annotation is None:
             raise RnaduckError("A FASTA file does not say where its genes are. Give its annotation too.")
 

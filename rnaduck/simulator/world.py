@@ -8,7 +8,7 @@ import numpy as np
 from rnaduck.annotation import Annotation
 from rnaduck.simulator.chains import Chains
 from rnaduck.simulator.expression import SHORTEST_SOURCE, Expression, draw_expression, isoform_shares
-from rnaduck.simulator.families import Member, choose_families, write_copies
+from rnaduck.simulator.families import Member, change_one_member, choose_families, write_copies
 from rnaduck.simulator.genome import Floats, Genome, Integers, random_genome, read_fasta
 from rnaduck.simulator.layout import contig_lengths, lay_out, write_splice_sites
 from rnaduck.simulator.qualities import Qualities, draw_qualities
@@ -61,6 +61,8 @@ def build_world(annotation: Annotation, settings: Settings) -> World:
     layout = lay_out(annotation, genome)
     expression = draw_expression(layout, settings)
     families = choose_families(layout, expression.shares, settings.multimapped if made else 0, settings)
+    if settings.families:
+        expression = change_one_member(expression, families.members, settings)
     if made:
         write_splice_sites(genome, layout.transcripts)
         write_copies(genome, families, settings)

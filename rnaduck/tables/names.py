@@ -6,11 +6,11 @@ from pathlib import PurePath
 
 # What aligners, counters and pipelines append to a sample's name.
 _ENDING = re.compile(
-    r"""(?: \.(?:gz|bam|sam|cram|txt|tsv|tab|csv|sf|out)
+    r"""(?: \.(?:gz|bam|sam|cram|txt|tsv|tab|csv|sf|out|m8|b6|blast|blastn)
           | (?:^|[._-])(?:sorted|sort|srt|namesorted|markdup|mkdup|rmdup|dedup|umi_dedup|aligned|accepted_hits
                          |counts?|htseq|featurecounts|quant|quant\.genes)
-          | \.(?:star|hisat2?|bowtie2|bwa|tophat2?|genome)
-          | [._-]?(?:Aligned\.sortedByCoord|Aligned(?=\.out)|ReadsPerGene)(?:\.out)?
+          | \.(?:star|hisat2?|bowtie2|bwa|tophat2?|genome|transcriptome)
+          | [._-]?(?:Aligned\.sortedByCoord|Aligned\.toTranscriptome|Aligned(?=\.out)|ReadsPerGene)(?:\.out)?
         )$""",
     re.IGNORECASE | re.VERBOSE,
 )

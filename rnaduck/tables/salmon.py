@@ -1,6 +1,5 @@
 """salmon's estimates, summed to genes as tximport does (Soneson, Love and Robinson 2015)."""
 
-import re
 from collections.abc import Mapping
 from functools import cached_property
 from pathlib import PurePath
@@ -14,6 +13,7 @@ from rnaduck.tables.features import check_distinct
 from rnaduck.tables.grid import Grid
 from rnaduck.tables.matrix import read_counts
 from rnaduck.tables.names import listing
+from rnaduck.tables.transcript_ids import TranscriptIds
 
 
 class GeneEstimates(NamedTuple):
@@ -60,7 +60,8 @@ class GeneSummer:
             # salmon lists a transcript as its own gene when its map lacks it.
             genes = [self._transcript_genes.get(name, name) for name in names]
         else:
-            genes = [self._gene(name) for name in names]
+            ids = TranscriptIds(self._transcript_genes)
+            genes = [self._transcript_genes.get(ids.find(name) or "", "") for name in names]
         if lost := [row for row, gene in enumerate(genes) if not gene]:
             self._report_lost(
                 grid.name, [names[row] for row in lost], len(names), reads[lost].sum() / (reads.sum() or 1)
@@ -80,25 +81,6 @@ class GeneSummer:
             raise RnaduckError(f"{fact}: {listing(lost, 3)}. Give the annotation that salmon's index was made from.")
         warn(f"{fact}, and were left out: {listing(lost, 3)}.")
 
-    def _gene(self, name: str) -> str:
-        # GENCODE's FASTA names go on after a bar, and Ensembl's have a version that its GTF keeps apart.
-        transcript = name.partition("|")[0]
-        genes = self._transcript_genes
-        return genes.get(name) or genes.get(transcript) or self._by_unversioned.get(_unversioned(transcript), "")
-
     @cached_property
     def _known_genes(self) -> set[str]:
         return set(self._transcript_genes.values()).difference(self._transcript_genes)
-
-    @cached_property
-    def _by_unversioned(self) -> dict[str, str]:
-        """An id that two genes share without its version, as StringTie's MSTRG.1 and MSTRG.2 do, names neither."""
-        genes: dict[str, str] = {}
-        for transcript, gene in self._transcript_genes.items():
-            stem = _unversioned(transcript)
-            genes[stem] = gene if genes.get(stem, gene) == gene else ""
-        return genes
-
-
-def _unversioned(transcript: str) -> str:
-    return re.sub(r"\.\d+$", "", transcript)

@@ -12,6 +12,8 @@ CREATE TABLE _rna.libraries (
     reverse_fragments BIGINT,
     aligner VARCHAR,
     aligner_command VARCHAR,
+    reference VARCHAR,
+    reported_hits VARCHAR,
     highest_score INTEGER,
     records BIGINT,
     mapped_records BIGINT,

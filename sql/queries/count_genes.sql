@@ -2,7 +2,7 @@
 -- One row per sample and gene, zeros too.
 -- A macro finds other macros only in its caller's database, so the rules are called through query(), by the study's
 -- name. Each value that goes into that text is a number, a truth value or a word from a list.
--- Reads: assignments, attached_studies, needs_reads, read_libraries, stored_genes
+-- Reads: assignments, attached_studies, needs_genome, read_libraries, stored_genes
 CREATE OR REPLACE MACRO count_genes(
     strand := 'auto',
     min_mapq := 0,
@@ -72,7 +72,7 @@ WHERE (
 )
 GROUP BY l.sample_id, g.gene_id
 UNION ALL BY NAME
-SELECT * FROM query_table('"' || replace(coalesce(study, current_database()), '"', '""') || '"._rna.needs_reads');
+SELECT * FROM query_table('"' || replace(coalesce(study, current_database()), '"', '""') || '"._rna.needs_genome');
 
 COMMENT ON MACRO TABLE count_genes IS -- noqa: PRS
 'Counts under other rules: sample_id, gene_id, count.

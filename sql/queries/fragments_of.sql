@@ -1,6 +1,6 @@
 -- Each fragment that touches a gene's exons, and why it counted or did not. The gene is given by its id or its name.
 -- One row per sample, fragment and gene. A multi-mapped fragment spans those of its placements that touch the gene.
--- Reads: attached_studies, records, stored_genes, stored_libraries, touch_outcomes
+-- Reads: attached_studies, needs_genome, records, stored_genes, stored_libraries, touch_outcomes
 CREATE OR REPLACE MACRO fragments_of(gene, study := NULL) AS TABLE
 WITH _rna_named AS (
     SELECT g.gene_id
@@ -52,6 +52,10 @@ WHERE CASE
         FROM query_table('"' || replace(coalesce(study, current_database()), '"', '""') || '"._rna.libraries') AS l
         WHERE l.kind = 'counts' OR NOT l.has_alignments
     ) THEN error('fragments_of() needs reads, but the study has imported counts or was loaded with --no-alignments.')
+    WHEN EXISTS (
+        SELECT 1
+        FROM query_table('"' || replace(coalesce(study, current_database()), '"', '""') || '"._rna.needs_genome')
+    ) THEN TRUE
     WHEN NOT EXISTS (SELECT 1 FROM _rna_named) THEN error(concat('No gene has the id or name ''', gene, '''.'))
 END;
 

@@ -1,53 +1,43 @@
 -- The four counts of Consiglio et al. (2016): the fragments for which a gene is
 --   a: the only hit,   b: the only best hit,   c: one of the best hits,   d: any hit.
--- The centroid shares each fragment equally among its best hits.
--- `assigned` names a result of `_rna.assignments` under the default rules.
+-- The centroid shares each fragment equally among its best hits. Several places in one gene are one hit.
+-- `hits` names a relation like the result of `_rna.hit_classes`.
 -- One row per library and gene with a hit.
--- Reads: multiread_hits
-CREATE OR REPLACE MACRO _rna.fuzzy_counts(assigned) AS TABLE
-WITH multiread_hits AS (
-    SELECT library_key, read_class_id, fragments, gene_key, distance = 0 AS is_best
-    FROM _rna.multiread_hits(assigned)
+CREATE OR REPLACE MACRO _rna.fuzzy_counts(hits) AS TABLE
+WITH _rna_gene_hits AS (
+    SELECT h.library_key, h.class_id, h.fragments, h.gene_key, min(h.distance) = 0 AS is_best
+    FROM query_table(hits) AS h
+    GROUP BY h.library_key, h.class_id, h.fragments, h.gene_key
 ),
 
-rivals AS (
-    SELECT library_key, read_class_id, count(*) AS hits, sum(is_best::INTEGER)::BIGINT AS best_hits
-    FROM multiread_hits
-    GROUP BY library_key, read_class_id
-),
-
-hits AS (
-    SELECT h.library_key, h.gene_key, h.fragments, h.is_best, r.hits, r.best_hits
-    FROM multiread_hits AS h
-    INNER JOIN rivals AS r ON h.library_key = r.library_key AND h.read_class_id = r.read_class_id
-    UNION ALL
-    -- A fragment that maps once can still lie where genes overlap. They tie.
-    SELECT library_key, gene_key, placements AS fragments, TRUE AS is_best, genes AS hits, genes AS best_hits
-    FROM query_table(assigned)
-    WHERE status IN ('assigned', 'ambiguity')
+_rna_rivals AS (
+    SELECT h.library_key, h.class_id, count(*) AS all_hits, sum(h.is_best::INTEGER)::BIGINT AS best_hits
+    FROM _rna_gene_hits AS h
+    GROUP BY h.library_key, h.class_id
 ),
 
 -- Whole numbers first, and the fractions in a fixed order, so that the centroid does not depend on the order of rows.
-by_ties AS (
+_rna_by_ties AS (
     SELECT
-        library_key,
-        gene_key,
-        best_hits,
-        sum(if(hits = 1, fragments, 0))::BIGINT AS alone,
-        sum(if(is_best, fragments, 0))::BIGINT AS among_best,
-        sum(fragments)::BIGINT AS among_all
-    FROM hits
-    WHERE gene_key IS NOT NULL
-    GROUP BY library_key, gene_key, best_hits
+        h.library_key,
+        h.gene_key,
+        r.best_hits,
+        sum(if(r.all_hits = 1, h.fragments, 0))::BIGINT AS alone,
+        sum(if(h.is_best, h.fragments, 0))::BIGINT AS among_best,
+        sum(h.fragments)::BIGINT AS among_all
+    FROM _rna_gene_hits AS h
+    INNER JOIN _rna_rivals AS r ON h.library_key = r.library_key AND h.class_id = r.class_id
+    WHERE h.gene_key IS NOT NULL
+    GROUP BY h.library_key, h.gene_key, r.best_hits
 )
 
 SELECT
-    library_key,
-    gene_key,
-    sum(alone)::BIGINT AS a,
-    sum(if(best_hits = 1, among_best, 0))::BIGINT AS b,
-    sum(among_best)::BIGINT AS c,
-    sum(among_all)::BIGINT AS d,
-    sum(among_best / best_hits ORDER BY best_hits) AS centroid
-FROM by_ties
-GROUP BY library_key, gene_key;
+    t.library_key,
+    t.gene_key,
+    sum(t.alone)::BIGINT AS a,
+    sum(if(t.best_hits = 1, t.among_best, 0))::BIGINT AS b,
+    sum(t.among_best)::BIGINT AS c,
+    sum(t.among_all)::BIGINT AS d,
+    sum(t.among_best / greatest(t.best_hits, 1) ORDER BY t.best_hits) AS centroid
+FROM _rna_by_ties AS t
+GROUP BY t.library_key, t.gene_key;

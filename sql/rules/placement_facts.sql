@@ -6,6 +6,7 @@ SELECT
     library_key,
     class_id,
     placements,
+    contig1 AS contig,
     spliced AS has_intron,
     length_in_range,
     CASE WHEN flag2 IS NULL THEN 1 ELSE 2 END AS records,

@@ -2,7 +2,7 @@
 -- The contigs, flags, MAPQ and NH are in its class, and the rest in each mate's shape. `alignments` joins them again.
 -- A read's placements follow one another.
 CREATE TABLE _rna.placements (
-    library_key INTEGER NOT NULL,
+    library_key INTEGER NOT NULL USING COMPRESSION rle,  -- noqa: PRS
     read_id INTEGER NOT NULL,
     class_id INTEGER NOT NULL,
     start INTEGER NOT NULL,

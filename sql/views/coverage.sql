@@ -1,7 +1,7 @@
 -- How many of the fragments in `counts` cover each base of a gene. Mates that overlap count once; deletions, introns
 -- and the gap between mates do not count. Here alone, positions run from the 5' end along the union of the exons.
 -- One row per sample, gene and run of equal depth. The runs tile the gene; a gene without fragments has none.
--- Reads: needs_reads, coverage_runs, stored_genes
+-- Reads: needs_genome, coverage_runs, stored_genes
 CREATE OR REPLACE VIEW coverage AS
 SELECT
     r.sample_id,
@@ -12,7 +12,7 @@ SELECT
 FROM _rna.coverage_runs AS r
 INNER JOIN _rna.genes AS g ON r.gene_key = g.gene_key
 UNION ALL BY NAME
-SELECT sample_id FROM _rna.needs_reads;
+SELECT sample_id FROM _rna.needs_genome;
 
 COMMENT ON VIEW coverage IS 'One row per sample, gene and run of equal depth, for the fragments in counts.';
 COMMENT ON COLUMN coverage.sample_id IS 'The sample''s name.';

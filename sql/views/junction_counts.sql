@@ -1,7 +1,7 @@
 -- How many fragments that map once skip each intron (an N in the CIGAR), whether or not they count for a gene.
 -- Both mates together count once. An intron is annotated if it lies between two successive exons of a transcript.
 -- One row per sample and intron that it has.
--- Reads: contigs, needs_reads, read_libraries, stored_exons, stored_junction_counts
+-- Reads: contigs, needs_genome, read_libraries, stored_exons, stored_junction_counts
 CREATE OR REPLACE VIEW junction_counts AS
 WITH annotated AS (
     SELECT DISTINCT
@@ -23,7 +23,7 @@ SELECT s.sample_id, s.chrom, s.start, s.stop, s.count, a.chrom IS NOT NULL AS an
 FROM skipped AS s
 LEFT JOIN annotated AS a ON s.chrom = a.chrom AND s.start = a.intron_start AND s.stop = a.intron_stop
 UNION ALL BY NAME
-SELECT sample_id FROM _rna.needs_reads;
+SELECT sample_id FROM _rna.needs_genome;
 
 COMMENT ON VIEW junction_counts IS 'One row per sample and intron that its reads skip.';
 COMMENT ON COLUMN junction_counts.sample_id IS 'The sample''s name.';

@@ -1,5 +1,5 @@
 -- One row per input file of a sample.
--- Reads: stored_libraries
+-- Reads: hits_caveats, stored_libraries
 CREATE OR REPLACE VIEW libraries AS
 SELECT
     sample_id,
@@ -12,6 +12,9 @@ SELECT
     reverse_fragments,
     aligner,
     aligner_command,
+    reference,
+    reported_hits,
+    'It ' || c.caveat AS hits_caveat,
     records,
     mapped_records,
     records - mapped_records AS unmapped_records,
@@ -20,7 +23,8 @@ SELECT
     unmatched_records,
     has_alignments,
     checksum
-FROM _rna.libraries;
+FROM _rna.libraries
+LEFT JOIN _rna.hits_caveats AS c USING (reported_hits);  -- noqa: ST07
 
 COMMENT ON VIEW libraries IS 'One row per input file of a sample.';
 COMMENT ON COLUMN libraries.sample_id IS 'The sample''s name.';
@@ -33,6 +37,10 @@ COMMENT ON COLUMN libraries.forward_fragments IS 'Fragments that can tell the st
 COMMENT ON COLUMN libraries.reverse_fragments IS 'Fragments that can tell the strand and say reverse.';
 COMMENT ON COLUMN libraries.aligner IS 'The aligner that the header names, in lower case.';
 COMMENT ON COLUMN libraries.aligner_command IS 'The aligner''s command line.';
+COMMENT ON COLUMN libraries.reference IS 'What the reads were aligned to: genome or transcriptome.';
+COMMENT ON COLUMN libraries.reported_hits IS
+'Which placements of a read the file holds: all (worse ones too), best, primary, or one. NULL if too small to tell.';
+COMMENT ON COLUMN libraries.hits_caveat IS 'What that does to the fuzzy counts.';
 COMMENT ON COLUMN libraries.records IS 'All records of the file. NULL for a file of counts.';
 COMMENT ON COLUMN libraries.mapped_records IS 'Mapped records: the rows of alignments.';
 COMMENT ON COLUMN libraries.unmapped_records IS 'Unmapped records.';

@@ -5,6 +5,8 @@ SELECT
     library_key,
     sample_id,
     has_alignments,
+    strand,
+    reference IS NOT DISTINCT FROM 'transcriptome' AS on_transcripts,
     row_number() OVER (PARTITION BY sample_id ORDER BY library_key) - 1 AS replicate
 FROM _rna.libraries
 WHERE kind = 'alignments';

@@ -12,6 +12,11 @@ SUITES = {
     **{name: f"reads.{name}" for name in ("main_job", "other_inputs", "flags", "formats", "questions", "cohort")},
     **{name: f"reads.{name}" for name in ("memory", "start_up")},
     "statistics": "statistics.run",
+    "multiread_queries": "multireads.queries",
+    "multiread_peers": "multireads.beside_peers",
+    "paralog_accuracy": "paralogs.accuracy",
+    "paralog_tests": "paralogs.false_discoveries",
+    "fuzzy_paper": "paralogs.paper",
 }
 FOLDER = click.Path(file_okay=False, resolve_path=True, path_type=Path)
 

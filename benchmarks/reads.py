@@ -69,11 +69,11 @@ def questions(work: Path, data: Path) -> Iterator[Row]:
     with rnaduck.connect(study, read_only=True) as db:
         query = "FROM count_genes(multi := 'all', min_mapq := 3)"
         require(_study_counts(db, query) == _table_counts(work / "peer.txt"), "count_genes")
-        yield Row("`count_genes()`, 4 x 25M", _query_seconds(db, query), "featureCounts again", peer.seconds)
+        yield Row("`count_genes()`, 4 x 25M", query_seconds(db, query), "featureCounts again", peer.seconds)
         db.sql("CREATE TEMP TABLE reads AS SELECT chrom, start, stop FROM alignments LIMIT 10000000")
         overlaps = "SELECT count(*) FROM overlap_join('reads', 'exons')"
         note = f"{db.sql(overlaps).fetchall()[0][0]:,} pairs"
-        yield Row("`overlap_join`, 10M alignments x 1.2M exons", _query_seconds(db, overlaps), note=note)
+        yield Row("`overlap_join`, 10M alignments x 1.2M exons", query_seconds(db, overlaps), note=note)
 
     coding = work / "no_pseudogenes.gtf.gz"
     if not coding.exists():
@@ -95,10 +95,10 @@ def cohort(work: Path, data: Path) -> Iterator[Row]:
         measure([RNADUCK, "load", study, "--samples", sheet, "--annotation", human_annotation(data)])
     for view in ("counts", "trapezoids"):
         with rnaduck.connect(study, read_only=True) as db:
-            yield Row(f"`FROM {view}`, 12 samples", _query_seconds(db, f"FROM {view}"))
+            yield Row(f"`FROM {view}`, 12 samples", query_seconds(db, f"FROM {view}"))
     with rnaduck.connect(study, read_only=True) as db:
         query = "FROM coverage WHERE gene_id = 'ENSG00000111640'"
-        yield Row("one gene's `coverage`, 12 samples", _query_seconds(db, query))
+        yield Row("one gene's `coverage`, 12 samples", query_seconds(db, query))
 
 
 def memory(work: Path, data: Path) -> Iterator[Row]:
@@ -194,7 +194,7 @@ def _study_counts(db: rnaduck.Study, query: str = "FROM counts") -> dict[tuple[s
     return {(sample, gene): float(count) for sample, gene, count in db.sql(query).fetchall()}
 
 
-def _query_seconds(db: rnaduck.Study, query: str) -> float:
+def query_seconds(db: rnaduck.Study, query: str) -> float:
     """Into an Arrow table; the median of three."""
     times = []
     for _ in range(3):

@@ -40,6 +40,7 @@ def register(connection: duckdb.DuckDBPyConnection) -> None:
             _add_udf(connection, "_rna_fill", _fill, "BIGINT INTEGER BIGINT DOUBLE", "BIGINT")
             _add_udf(connection, "_rna_compute", _compute, "BIGINT BIGINT VARCHAR VARCHAR VARCHAR", _TABLE)
             _add_udf(connection, "_rna_lists", _lists, "VARCHAR DOUBLE[][] VARCHAR", _LIST, side_effects=False)
+            _add_udf(connection, "_rna_rows", _rows, "VARCHAR DOUBLE[]", _LIST, side_effects=False)
     session = f"CREATE OR REPLACE TEMP MACRO _rna_session() AS {id(connection)};"
     # A study stores these itself, and a user's macro of the same name is not to be hidden either.
     queries = [
@@ -101,6 +102,12 @@ def _lists(names: Any, arguments: Any, options: Any) -> Any:
     from rnaduck.udfs.lists import call_on_lists
 
     return call_on_lists(names, arguments, options, warn)
+
+
+def _rows(names: Any, rows: Any) -> Any:
+    from rnaduck.udfs.lists import call_on_rows
+
+    return call_on_rows(names, rows)
 
 
 def _add_udf(

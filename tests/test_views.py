@@ -25,7 +25,9 @@ KEYS = {
     "length_offsets": "sample_id, gene_id",
     "libraries": "sample_id, path",
     "provenance": None,
+    "read_hits": None,
     "samples": "sample_id",
+    "shared_reads": None,
     "transcripts": "transcript_id",
     "trapezoids": "sample_id, gene_id",
 }

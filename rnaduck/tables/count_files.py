@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from rnaduck.errors import RnaduckError, warn
 from rnaduck.progress import progress_bar
+from rnaduck.reads.blast import is_blast
 from rnaduck.sheets import Library
 from rnaduck.tables import features
 from rnaduck.tables.grid import Grid, read_grid, uncompressed
@@ -50,7 +51,7 @@ def is_count_file(path: Path) -> bool:
             head = uncompressed(file).read(1 << 14)
     except (OSError, EOFError, zlib.error):
         return False
-    if head.startswith((b"BAM\1", b"CRAM", b"@")):
+    if head.startswith((b"BAM\1", b"CRAM", b"@")) or is_blast(head):
         return False
     lines = [line for line in head.split(b"\n")[:3] if line.strip()]
     return head.startswith(b"# Program:featureCounts") or any(map(_COUNT_LINE.fullmatch, lines))

@@ -71,8 +71,9 @@ WHERE (
     FROM query_table('"' || replace(coalesce(study, current_database()), '"', '""') || '"._rna.attached_studies') AS v
 )
 GROUP BY l.sample_id, g.gene_id
-UNION ALL BY NAME
-SELECT * FROM query_table('"' || replace(coalesce(study, current_database()), '"', '""') || '"._rna.needs_genome');
+HAVING NOT EXISTS (
+    SELECT 1 FROM query_table('"' || replace(coalesce(study, current_database()), '"', '""') || '"._rna.needs_genome')
+);
 
 COMMENT ON MACRO TABLE count_genes IS -- noqa: PRS
 'Counts under other rules: sample_id, gene_id, count.

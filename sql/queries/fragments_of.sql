@@ -41,23 +41,23 @@ SELECT
         WHEN 'supplementary' THEN 'Only a supplementary record of it lies here.'
     END AS reason
 FROM _rna_fragments AS f
--- This adds no row. It stands apart so that it is looked at even when there are no fragments.
-UNION ALL BY NAME
-SELECT NULL AS reason
-FROM query_table('"' || replace(coalesce(study, current_database()), '"', '""') || '"._rna.attached_studies') AS v
-WHERE CASE
-    WHEN study IS NULL AND v.studies > 1 THEN error(v.refusal)
-    WHEN EXISTS (
-        SELECT 1
-        FROM query_table('"' || replace(coalesce(study, current_database()), '"', '""') || '"._rna.libraries') AS l
-        WHERE l.kind = 'counts' OR NOT l.has_alignments
-    ) THEN error('fragments_of() needs reads, but the study has imported counts or was loaded with --no-alignments.')
-    WHEN EXISTS (
-        SELECT 1
-        FROM query_table('"' || replace(coalesce(study, current_database()), '"', '""') || '"._rna.needs_genome')
-    ) THEN TRUE
-    WHEN NOT EXISTS (SELECT 1 FROM _rna_named) THEN error(concat('No gene has the id or name ''', gene, '''.'))
-END;
+WHERE NOT EXISTS (
+    SELECT 1
+    FROM query_table('"' || replace(coalesce(study, current_database()), '"', '""') || '"._rna.attached_studies') AS v
+    WHERE CASE
+        WHEN study IS NULL AND v.studies > 1 THEN error(v.refusal)
+        WHEN EXISTS (
+            SELECT 1
+            FROM query_table('"' || replace(coalesce(study, current_database()), '"', '""') || '"._rna.libraries') AS l
+            WHERE l.kind = 'counts' OR NOT l.has_alignments
+        ) THEN error('fragments_of() needs reads, but the study has only counts or was loaded with --no-alignments.')
+        WHEN EXISTS (
+            SELECT 1
+            FROM query_table('"' || replace(coalesce(study, current_database()), '"', '""') || '"._rna.needs_genome')
+        ) THEN TRUE
+        WHEN NOT EXISTS (SELECT 1 FROM _rna_named) THEN error(concat('No gene has the id or name ''', gene, '''.'))
+    END
+);
 
 COMMENT ON MACRO TABLE fragments_of IS -- noqa: PRS
 'Each fragment that touches a gene, and why it counted or did not:

@@ -6,7 +6,7 @@
 -- One row per read class and gene; on a transcriptome, per read class and transcript, which is the contig.
 -- Reads: contigs, placement_facts, read_classes, scoring
 CREATE OR REPLACE MACRO _rna.multiread_hits(
-    assigned, score := NULL, mismatch_cost := NULL, tolerance := 0.5, internals := '_rna'
+    assigned, score := NULL, mismatch_cost := NULL, tolerance := 0.5, genes_only := FALSE, internals := '_rna'
 ) AS TABLE
 WITH _rna_placed AS (
     SELECT
@@ -17,7 +17,8 @@ WITH _rna_placed AS (
         if(s.on_transcripts AND a.gene_key IS NOT NULL, f.contig, NULL) AS contig,
         -- A lone mate can outscore a pair where scores are penalties, so only placements with the most mates compete.
         -- The wrong strand of a known transcript is no rival at all: it is the same locus, seen from another gene.
-        f.mapped_mates - if(s.on_transcripts AND a.gene_key IS NULL AND c.chrom IS NOT NULL, 2, 0) AS standing
+        f.mapped_mates
+        - if(a.gene_key IS NULL AND (genes_only OR (s.on_transcripts AND c.chrom IS NOT NULL)), 2, 0) AS standing
     FROM query_table(assigned) AS a
     INNER JOIN query_table(internals || '.placement_facts') AS f
         ON a.library_key = f.library_key AND a.class_id = f.class_id
@@ -72,7 +73,7 @@ _rna_hits AS (
     -- A placement that NH promises but the file lacks could be anywhere, and could be the best.
     SELECT r.library_key, r.read_class_id, r.fragments, 0 AS distance, TRUE AS is_missing
     FROM _rna_reads AS r
-    WHERE r.lacks_placements
+    WHERE r.lacks_placements AND NOT genes_only
 )
 
 SELECT

@@ -12,8 +12,7 @@ SELECT
     cigar,
     * EXCLUDE (library_key, class_id, sample_id, read_id, flag, chrom, start, stop, mapq, cigar)
 FROM _rna.records
-UNION ALL BY NAME
-SELECT sample_id FROM _rna.needs_reads;
+WHERE NOT EXISTS (SELECT 1 FROM _rna.needs_reads);
 
 COMMENT ON VIEW alignments IS 'One row per mapped record.';
 COMMENT ON COLUMN alignments.sample_id IS 'The sample''s name.';

@@ -10,8 +10,7 @@ SELECT
 FROM _rna.statuses AS s
 INNER JOIN _rna.read_libraries AS l ON s.library_key = l.library_key
 GROUP BY l.sample_id, s.status
-UNION ALL BY NAME
-SELECT sample_id FROM _rna.needs_reads;
+HAVING NOT EXISTS (SELECT 1 FROM _rna.needs_reads);
 
 COMMENT ON VIEW assignment_summary IS 'One row per sample and status that occurs: what became of its fragments.';
 COMMENT ON COLUMN assignment_summary.sample_id IS 'The sample''s name.';

@@ -11,8 +11,7 @@ SELECT
     unnest(r.depths) AS depth
 FROM _rna.coverage_runs AS r
 INNER JOIN _rna.genes AS g ON r.gene_key = g.gene_key
-UNION ALL BY NAME
-SELECT sample_id FROM _rna.needs_genome;
+WHERE NOT EXISTS (SELECT 1 FROM _rna.needs_genome);
 
 COMMENT ON VIEW coverage IS 'One row per sample, gene and run of equal depth, for the fragments in counts.';
 COMMENT ON COLUMN coverage.sample_id IS 'The sample''s name.';

@@ -8,23 +8,28 @@ WITH bins AS (
     SELECT b.bin_key, g.gene_id, format('E{:03d}', b.place) AS exon_id, b.chrom, b.start, b.stop
     FROM _rna.exon_bins AS b
     INNER JOIN _rna.genes AS g ON b.gene_key = g.gene_key
+),
+
+counted AS (
+    SELECT l.sample_id, b.gene_id, b.exon_id, coalesce(c.count, 0) AS count, b.chrom, b.start, b.stop
+    FROM _rna.read_libraries AS l
+    CROSS JOIN bins AS b
+    LEFT JOIN _rna.bin_counts AS c ON l.sample_id = c.sample_id AND b.bin_key = c.bin_key
+    WHERE l.replicate = 0 AND NOT EXISTS (SELECT 1 FROM _rna.imported_exon_counts)
+    UNION ALL BY NAME
+    SELECT sample_id, gene_id, exon_id, count
+    FROM _rna.imported_exon_counts
 )
 
-SELECT l.sample_id, b.gene_id, b.exon_id, coalesce(c.count, 0) AS count, b.chrom, b.start, b.stop
-FROM _rna.read_libraries AS l
-CROSS JOIN bins AS b
-LEFT JOIN _rna.bin_counts AS c ON l.sample_id = c.sample_id AND b.bin_key = c.bin_key
-WHERE l.replicate = 0 AND NOT l.on_transcripts AND NOT EXISTS (SELECT 1 FROM _rna.imported_exon_counts)
-UNION ALL BY NAME
-SELECT sample_id, gene_id, exon_id, count
-FROM _rna.imported_exon_counts
-UNION ALL BY NAME
-SELECT NULL::VARCHAR AS sample_id
-FROM _rna.libraries
-HAVING CASE
-    WHEN bool_or(reference = 'transcriptome') AND NOT bool_or(kind = 'exon counts')
-        THEN error('This needs reads that were aligned to a genome, but the study''s were aligned to transcripts.')
-END;
+SELECT * FROM counted
+WHERE NOT EXISTS (
+    SELECT 1
+    FROM _rna.libraries
+    HAVING CASE
+        WHEN bool_or(reference = 'transcriptome') AND NOT bool_or(kind = 'exon counts')
+            THEN error('This needs reads that were aligned to a genome, but the study''s were aligned to transcripts.')
+    END
+);
 
 COMMENT ON VIEW exon_counts IS 'One row per sample and exon bin, zeros too.';
 COMMENT ON COLUMN exon_counts.sample_id IS 'The sample''s name.';

@@ -22,8 +22,7 @@ skipped AS (
 SELECT s.sample_id, s.chrom, s.start, s.stop, s.count, a.chrom IS NOT NULL AS annotated
 FROM skipped AS s
 LEFT JOIN annotated AS a ON s.chrom = a.chrom AND s.start = a.intron_start AND s.stop = a.intron_stop
-UNION ALL BY NAME
-SELECT sample_id FROM _rna.needs_genome;
+WHERE NOT EXISTS (SELECT 1 FROM _rna.needs_genome);
 
 COMMENT ON VIEW junction_counts IS 'One row per sample and intron that its reads skip.';
 COMMENT ON COLUMN junction_counts.sample_id IS 'The sample''s name.';

@@ -1,4 +1,4 @@
--- No rows; but an error unless the study's reads were aligned to a genome. What needs positions on one appends this.
+-- No rows; but an error unless the study's reads were aligned to a genome. It is used as `needs_reads` is.
 -- Reads: needs_reads, stored_libraries
 CREATE OR REPLACE VIEW _rna.needs_genome AS
 SELECT sample_id FROM _rna.needs_reads

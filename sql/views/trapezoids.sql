@@ -14,8 +14,7 @@ FROM _rna.read_libraries AS l
 CROSS JOIN _rna.genes AS g
 LEFT JOIN _rna.trapezoids AS t ON l.library_key = t.library_key AND g.gene_key = t.gene_key
 GROUP BY l.sample_id, g.gene_id
-UNION ALL BY NAME
-SELECT sample_id FROM _rna.needs_reads;
+HAVING NOT EXISTS (SELECT 1 FROM _rna.needs_reads);
 
 COMMENT ON VIEW trapezoids IS
 'One row per sample and gene, zeros too: the range of counts that its ambiguous reads allow.';

@@ -1,0 +1,17 @@
+-- Another method's results, with the possibilities of `fuzzy_de` beside each gene. A call whose `same` is high may be
+-- an artefact of ambiguous reads. The rows are those of `result`, which needs a column gene_id.
+-- Reads: _rna_input, fuzzy_de
+CREATE OR REPLACE TEMP MACRO fuzzy_annotate(
+    result, target, reference, variable := NULL, design := NULL, hyperbola := NULL, source := NULL, sheet := NULL,
+    study := NULL
+) AS TABLE
+SELECT _rna_result.*, fuzzy.under, fuzzy.same, fuzzy."over", fuzzy.rank AS fuzzy_rank, fuzzy.fuzzy_log2fc
+FROM _rna_input('result', result, result, study) AS _rna_result
+LEFT JOIN fuzzy_de(
+    target, reference, variable := variable, design := design, hyperbola := hyperbola, source := source, sheet := sheet,
+    study := study
+) AS fuzzy ON _rna_result.gene_id::VARCHAR = fuzzy.gene_id
+ORDER BY fuzzy.rank;
+
+COMMENT ON MACRO TABLE fuzzy_annotate IS  -- noqa: PRS
+'A table of results by gene_id, with under, same, over, fuzzy_rank and fuzzy_log2fc of fuzzy_de added.';

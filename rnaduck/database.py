@@ -87,6 +87,17 @@ def transaction(connection: Connection) -> Iterator[None]:
 
 
 @contextlib.contextmanager
+def trial(connection: Connection) -> Iterator[None]:
+    """A transaction that is never committed."""
+    connection.begin()
+    try:
+        yield
+    finally:
+        with contextlib.suppress(duckdb.Error):
+            connection.rollback()
+
+
+@contextlib.contextmanager
 def registered(connection: Connection, rows: Any) -> Iterator[str]:
     """Makes an Arrow table or stream a relation for the time being, and gives its name."""
     connection.register("_rna_incoming", rows)

@@ -12,18 +12,17 @@ import duckdb
 import pyarrow as pa
 
 from rnaduck import database as db
-from rnaduck.catalog import script
+from rnaduck.analyses import METHOD, analyse, refuse_foreign_results, store_exclusions, store_results
 from rnaduck.errors import RnaduckError, warn
 from rnaduck.options import LoadOptions
 from rnaduck.planning import read_sheet
 from rnaduck.questions import Question, settle_questions
-from rnaduck.results import OutdatedResults
+from rnaduck.results import OutdatedResults, stored_results
 from rnaduck.study import connect, connect_to_load
 from rnaduck.tables.count_files import is_count_file
 from rnaduck.udfs.errors import listing
 from rnaduck.udfs.experiment import Sheet
 
-METHOD = "deseq2"
 DEMO_STUDY = "study.duckdb"
 
 _DEMO_MARK = ".rnaduck-demo"
@@ -59,15 +58,16 @@ def run(
         sheet = _fitted_samples(study.connection, given.samples, excluded)
         questions = settle_questions(sheet, design, _as_list(compare))
         _require_genes(study.connection, options, [library.path for library in given.libraries])
-        _refuse_foreign_results(study.connection)
+        refuse_foreign_results(study.connection)
     inputs = (options.annotation, options.transcript_map, options.counts, options.lengths, options.exon_counts)
     with connect_to_load(database) as study, _replacing_results(study.connection):
         if given.samples.num_rows or any(source is not None for source in inputs):
             study.load(**{**load_options, "samples": given})
         _warn_of_dropped_choices(study.connection, questions[0].design if design is None else None, excluded)
+        results = analyse(study.connection, questions, excluded)
         with db.transaction(study.connection):
-            _store_choices(study.connection, questions, excluded)
-            _store_results(study.connection, questions)
+            _store_choices(study.connection, questions, excluded, results.skipped)
+            store_results(study.connection, results)
         return study.sql("FROM de_results").to_arrow_table()
 
 
@@ -122,26 +122,16 @@ def _require_genes(connection: db.Connection, options: LoadOptions, files: list[
         )
 
 
-def _has_results(connection: db.Connection) -> bool:
-    query = "SELECT count(*) FROM _rna.stored_results WHERE name = 'de_results'"
-    return db.format_version(connection) is not None and bool(db.value_of(connection, query))
-
-
-def _refuse_foreign_results(connection: db.Connection) -> None:
-    if not _has_results(connection) and db.value_of(connection, "SELECT _rna_exists('de_results')"):
-        raise RnaduckError("The database has a de_results that `run` did not make. Rename it, or drop it.")
-
-
 @contextlib.contextmanager
 def _replacing_results(connection: db.Connection) -> Iterator[None]:
     """That loading drops the old results is news only if no new ones follow."""
-    had_results = _has_results(connection)
+    had_results = ", ".join(stored_results(connection))
     try:
         with warnings.catch_warnings(action="ignore", category=OutdatedResults):
             yield
     except (RnaduckError, duckdb.Error):
-        if had_results and not _has_results(connection):
-            warn("Dropped de_results, since the newly loaded data outdate them.", OutdatedResults)
+        if had_results and not stored_results(connection):
+            warn(f"Dropped {had_results}, since the newly loaded data outdate them.", OutdatedResults)
         raise
 
 
@@ -155,21 +145,13 @@ def _warn_of_dropped_choices(connection: db.Connection, default_design: str | No
         warn(f"The last run excluded {listing(returning)}. Without --exclude, this one fits them.")
 
 
-def _store_choices(connection: db.Connection, questions: list[Question], excluded: list[str]) -> None:
+def _store_choices(
+    connection: db.Connection, questions: list[Question], excluded: list[str], skipped: dict[str, str]
+) -> None:
     db.set_setting(connection, "design", questions[0].design)
     db.set_setting(connection, "variable", questions[0].variable)
-    connection.execute("DELETE FROM _rna.excluded_samples")
-    connection.execute("INSERT INTO _rna.excluded_samples SELECT unnest(?::VARCHAR[])", [excluded])
+    store_exclusions(connection, excluded)
     comparisons = [question._asdict() for question in questions]
-    db.record_step(connection, "run", {"comparisons": comparisons, "exclude": excluded, "method": METHOD})
-
-
-def _store_results(connection: db.Connection, questions: list[Question]) -> None:
-    connection.execute(script("statistics/results/de_results"))
-    connection.execute("INSERT INTO _rna.stored_results SELECT 'de_results' EXCEPT FROM _rna.stored_results")
-    for question in questions:
-        connection.execute(
-            "INSERT INTO de_results BY NAME SELECT $comparison AS comparison, $design AS design, $method AS method, *"
-            " FROM de($target, $reference, variable := $variable, design := $design, method := $method)",
-            {**question._asdict(), "comparison": question.comparison, "method": METHOD},
-        )
+    db.record_step(
+        connection, "run", {"comparisons": comparisons, "exclude": excluded, "method": METHOD, "skipped": skipped}
+    )

@@ -62,7 +62,12 @@ def choose_formula(
             if any(used.column == column for used in formula.variables):
                 return formula
         warn(f"The stored design '{stored}' does not have {column}, so '~ {column}' is fitted. design := sets another.")
-    return parse_formula(f"~ {column}" if column.isidentifier() else f"~ `{column}`", columns)
+    return parse_formula(alone(column), columns)
+
+
+def alone(column: str) -> str:
+    """The design that has this column and nothing else."""
+    return f"~ {column}" if column.isidentifier() else f"~ `{column}`"
 
 
 def plan_comparison(

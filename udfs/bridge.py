@@ -28,7 +28,7 @@ class _Call:
     def __init__(self, session: int, query: int, genes: pa.Array, sample_ids: list[str]) -> None:
         self.session, self.query, self.genes = session, query, genes
         gene_ids = genes.to_pylist()
-        self.counts, self.offsets = Matrix(gene_ids, sample_ids), Matrix(gene_ids, sample_ids)
+        self.layers = self.counts, self.offsets, self.measures = [Matrix(gene_ids, sample_ids) for _ in range(3)]
         self.cancelled = threading.Event()
 
 
@@ -48,13 +48,13 @@ def open_matrices(session: pa.Array, query: pa.Array, genes: Any, samples: pa.Ar
 
 
 def fill(handle: pa.Array, layer: pa.Array, cell: pa.Array, value: pa.Array) -> pa.Array:
-    """Store a batch of counts (layer 0) or of offsets (1). The answer is only there to be counted."""
+    """Store a batch of counts (layer 0), offsets (1) or measures (2). The answer is only there to be counted."""
     call = _find(handle[0].as_py())
-    cells, values, is_offset = to_numpy(cell), to_floats(value), to_numpy(layer) == 1
-    if is_offset.any():
-        call.offsets.fill(cells[is_offset], values[is_offset])
-        cells, values = cells[~is_offset], values[~is_offset]
-    call.counts.fill(cells, values)
+    cells, values, layers = to_numpy(cell), to_floats(value), to_numpy(layer)
+    lowest, highest = layers.min(), layers.max()
+    for number in range(lowest, highest + 1):
+        own = slice(None) if lowest == highest else layers == number
+        call.layers[number].fill(cells[own], values[own])
     return cell
 
 
@@ -112,7 +112,8 @@ def _experiment(
             "Say offsets := 'length_offsets' to use them, or offsets := false."
         )
     sheet = {"sample_id": sample_ids, **columns}
-    return Experiment(counts, gene_ids, sample_ids, sheet, details["settings"] or {}, warn, offsets)
+    settings, measures = details["settings"] or {}, call.measures.as_given()
+    return Experiment(counts, gene_ids, sample_ids, sheet, settings, warn, offsets, measures=measures)
 
 
 def _stored_samples(libraries: list[list[str]] | None, *, has_genes: bool) -> set[str] | None:

@@ -31,6 +31,7 @@ class Experiment:
     warn: Callable[[str], None]
     log_offsets: Floats | None = None  # genes by samples, finite
     exon_ids: list[str] | None = None  # if the rows are exons; `gene_ids` then has each one's gene
+    measures: Floats | None = None  # genes by samples: another number that the function asked for; 0 if not given
 
     def require_counts(self) -> None:
         if not self.gene_ids:

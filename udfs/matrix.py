@@ -52,6 +52,10 @@ class Matrix:
             )
         return self._genes_by_samples()
 
+    def as_given(self) -> Floats:
+        """With 0 for the cells that had no row."""
+        return self._genes_by_samples()
+
     def _genes_by_samples(self) -> Floats:
         return self._cells.reshape(len(self.sample_ids), len(self.gene_ids)).T
 

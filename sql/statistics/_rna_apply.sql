@@ -3,9 +3,17 @@
 -- Genes and samples are in the order of their ids, whatever order the rows arrive in. The samples are those of
 -- `sheet` that the study does not exclude. `options` is a struct of the function's keyword arguments.
 -- The study's own `counts` is read as it is stored, without its zeros: filling those in would cost more than a fit.
+-- `measures` names a relation with at most one `measure` for each sample_id and gene_id, for a further matrix.
 -- Reads: _rna_input, _rna_offsets, _rna_own_counts, _rna_stored
-CREATE OR REPLACE TEMP MACRO _rna_apply(array_function, options, source, sheet, study, offsets := FALSE) AS TABLE
-WITH _rna_sheet AS MATERIALIZED (
+CREATE OR REPLACE TEMP MACRO _rna_apply(
+    array_function, options, source, sheet, study, offsets := FALSE, measures := '_rna_no_measures'
+) AS TABLE
+WITH _rna_no_measures AS (  -- noqa: ST03
+    SELECT NULL::VARCHAR AS sample_id, NULL::VARCHAR AS gene_id, NULL::DOUBLE AS measure
+    WHERE FALSE
+),
+
+_rna_sheet AS MATERIALIZED (
     SELECT
         _rna_sheet_row.sample_id::VARCHAR AS sample_id,
         to_json(_rna_sheet_row) AS covariates
@@ -101,6 +109,11 @@ _rna_cells AS (
     UNION ALL
     SELECT listed.handle, 1 AS layer, listed.first_cell + gene.gene_index AS cell, given.log_offset AS amount
     FROM _rna_offsets(offsets, source, study) AS given
+    INNER JOIN _rna_samples AS listed ON given.sample_id = listed.sample_id
+    INNER JOIN _rna_genes AS gene ON given.gene_id = gene.gene_id
+    UNION ALL
+    SELECT listed.handle, 2 AS layer, listed.first_cell + gene.gene_index AS cell, given.measure AS amount
+    FROM query_table(measures) AS given
     INNER JOIN _rna_samples AS listed ON given.sample_id = listed.sample_id
     INNER JOIN _rna_genes AS gene ON given.gene_id = gene.gene_id
 ),

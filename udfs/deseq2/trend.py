@@ -1,12 +1,12 @@
 """The trend of dispersion on mean count, and the width of the prior around it."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 from scipy import special
 
 from ..experiment import Floats
+from ..local_regression import join_knots, local_quadratic
 from .fitting import MIN_DISPERSION
 
 _INFORMATIVE = 100 * MIN_DISPERSION  # lower estimates only say that a gene looks Poisson
@@ -34,15 +34,7 @@ class LocalTrend:
     slopes: Floats
 
     def __call__(self, mean_counts: Floats) -> Floats:
-        x = np.log(mean_counts)
-        inside = np.clip(x, self.knots[0], self.knots[-1])
-        right = np.maximum(np.searchsorted(self.knots, inside), 1)
-        left = right - 1
-        width, rise = self.knots[right] - self.knots[left], self.values[right] - self.values[left]
-        t = (inside - self.knots[left]) / width
-        bend = (1 - t) * (self.slopes[left] * width - rise) - t * (self.slopes[right] * width - rise)
-        beyond = (x - inside) * np.where(x < inside, self.slopes[0], self.slopes[-1])
-        return np.asarray(np.exp(self.values[left] + t * rise + t * (1 - t) * bend + beyond))
+        return np.asarray(np.exp(join_knots(np.log(mean_counts), self.knots, self.values, self.slopes)))
 
 
 Trend = ParametricTrend | LocalTrend
@@ -96,33 +88,16 @@ def _gamma_regression(predictors: Floats, values: Floats, coefficients: Floats) 
 def _local(means: Floats, dispersions: Floats) -> LocalTrend:
     """Quadratics in log mean through the nearest 70% of the log dispersions, weighted by the mean (Loader 1999)."""
     x, y = np.log(means), np.log(dispersions)
-    fits = {knot: _local_quadratic(x - knot, y, means, 0.7) for knot in (x.min(), x.max())}
+    fits = {knot: local_quadratic(x - knot, y, means, 0.7) for knot in (x.min(), x.max())}
     gaps = [(x.min(), x.max())]
     while gaps:
         left, right = gaps.pop()
         if right - left > 0.8 * min(fits[left].radius, fits[right].radius):
             middle = (left + right) / 2
-            fits[middle] = _local_quadratic(x - middle, y, means, 0.7)
+            fits[middle] = local_quadratic(x - middle, y, means, 0.7)
             gaps += [(left, middle), (middle, right)]
     knots = sorted(fits)
     return LocalTrend(np.array(knots), *np.array([fits[knot][:2] for knot in knots]).T)
-
-
-class _LocalFit(NamedTuple):
-    value: float
-    slope: float
-    radius: float
-
-
-def _local_quadratic(distances: Floats, values: Floats, weights: Floats, span: float) -> _LocalFit:
-    last = int(span * distances.size) - 1
-    radius = max(np.partition(np.abs(distances), last)[last], 0.01)
-    x = distances / radius
-    taper = np.maximum(1 - np.abs(x) * x * x, 0)
-    powers = np.stack([np.ones(x.size), x, x * x])
-    weighted = powers * (weights * taper * taper * taper)
-    terms = np.linalg.lstsq(np.einsum("pg,qg->pq", weighted, powers), np.einsum("pg,g->p", weighted, values))[0]
-    return _LocalFit(terms[0], terms[1] / radius, radius)
 
 
 def spread_around(trend: Floats, genewise: Floats, residual_df: int) -> tuple[float, float]:
@@ -156,7 +131,7 @@ def _matched(residuals: Floats, df: int) -> float:
     candidates = np.linspace(0, 8, 1000)
     for step in (25, 1):  # the smoothed curve is searched coarsely, then near its lowest point
         points = candidates[::step]
-        smooth = [_local_quadratic(variances - x, divergences, np.ones(variances.size), 0.2).value for x in points]
+        smooth = [local_quadratic(variances - x, divergences, np.ones(variances.size), 0.2).value for x in points]
         best = points[np.argmin(smooth)]
         candidates = candidates[np.abs(candidates - best) < 0.2]
     return float(best)

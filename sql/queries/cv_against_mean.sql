@@ -25,7 +25,9 @@ _rna_scaled AS (
 
 SELECT
     g.*,
-    avg(g.cv) OVER (ORDER BY g.scaled_mean RANGE BETWEEN span / 2 PRECEDING AND span / 2 FOLLOWING) AS trend
+    avg(g.cv) OVER (
+        ORDER BY g.scaled_mean RANGE BETWEEN span / 2 PRECEDING AND span / 2 FOLLOWING  -- noqa: PRS
+    ) AS trend
 FROM _rna_scaled AS g
 ORDER BY g.mean, g.gene_id;
 

@@ -18,7 +18,10 @@ WITH _rna_own_tins AS (  -- noqa: ST03
 ),
 
 _rna_gene_tins AS (  -- noqa: ST03
-    SELECT given.sample_id::VARCHAR AS sample_id, given.gene_id::VARCHAR AS gene_id, median(given.tin::DOUBLE) AS measure
+    SELECT
+        given.sample_id::VARCHAR AS sample_id,
+        given.gene_id::VARCHAR AS gene_id,
+        median(given.tin::DOUBLE) AS measure
     FROM _rna_input('tin', coalesce(tin, '_rna_own_tins'), '', study) AS given
     WHERE given.tin::DOUBLE != 0
     GROUP BY ALL

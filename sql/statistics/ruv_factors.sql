@@ -10,7 +10,10 @@ WITH _rna_factors AS MATERIALIZED (  -- noqa: ST03
     SELECT answer.texts, answer.numbers
     FROM _rna_apply(
         'ruv_factors',
-        { 'method': method, 'k': k, 'controls': _rna_controls(controls, study), 'variable': variable, 'design': design },
+        {
+            'method': method, 'k': k, 'controls': _rna_controls(controls, study),
+            'variable': variable, 'design': design
+        },
         source, sheet, study, offsets := offsets
     ) AS answer
 )

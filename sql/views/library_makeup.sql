@@ -53,7 +53,7 @@ SELECT
     sum(o.assigned) AS assigned,
     sum(o.multi_mapped) AS multi_mapped,
     sum(o.unmapped) AS unmapped,
-    coalesce(sum(r.fragments), (SELECT 0 FROM ribosomal_genes LIMIT 1)) AS ribosomal,
+    coalesce(sum(r.fragments), (SELECT max(0) FROM ribosomal_genes)) AS ribosomal,
     if(
         bool_or(l.library_key IN (SELECT m.library_key FROM mitochondria AS m)), coalesce(sum(p.mitochondrial), 0), NULL
     ) AS mitochondrial,

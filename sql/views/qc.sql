@@ -86,10 +86,13 @@ COMMENT ON COLUMN qc.mitochondrial_share IS
 'The share whose primary alignment is mitochondrial. NULL if the reference has no such contig.';
 COMMENT ON COLUMN qc.duplicate_share IS
 'The share of the mapped fragments that is flagged as duplicate, in the files that flag any. NULL if none does.';
-COMMENT ON COLUMN qc.multi_mapped_share IS 'The share that maps to several places; on a transcriptome, to several genes.';
+COMMENT ON COLUMN qc.multi_mapped_share IS
+'The share that maps to several places; on a transcriptome, to several genes.';
 COMMENT ON COLUMN qc.unmapped_share IS 'The share that is unmapped. Aligners may leave those out of the file.';
-COMMENT ON COLUMN qc.strand IS 'The strand that it is counted on: none, forward, reverse, or mixed if its files differ.';
+COMMENT ON COLUMN qc.strand IS
+'The strand that it is counted on: none, forward, reverse, or mixed if its files differ.';
 COMMENT ON COLUMN qc.insert_size IS 'The median length of its pairs in fragment_lengths.';
 COMMENT ON COLUMN qc.three_prime_bias IS 'The depth in the 3'' fifth of gene_body_coverage over that in the 5'' fifth.';
 COMMENT ON COLUMN qc.median_tin IS 'The median of tin() over the transcripts with enough reads.';
-COMMENT ON COLUMN qc.median_di IS 'The median degradation index of its genes. NULL until `rnaduck run` has estimated it.';
+COMMENT ON COLUMN qc.median_di IS
+'The median degradation index of its genes. NULL until `rnaduck run` has estimated it.';

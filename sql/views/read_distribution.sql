@@ -7,7 +7,8 @@ SELECT sample_id, region, fragments, share FROM _rna.fragment_places
 UNION ALL BY NAME
 SELECT sample_id FROM _rna.needs_genome;
 
-COMMENT ON VIEW read_distribution IS 'One row per sample and region: where its fragments start. The shares add up to 1.';
+COMMENT ON VIEW read_distribution IS
+'One row per sample and region: where its fragments start. The shares add up to 1.';
 COMMENT ON COLUMN read_distribution.sample_id IS 'The sample''s name.';
 COMMENT ON COLUMN read_distribution.region IS 'exon, intron or intergenic; or else multi_mapping or unmapped.';
 COMMENT ON COLUMN read_distribution.fragments IS 'Reads or pairs, each once.';

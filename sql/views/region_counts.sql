@@ -72,13 +72,15 @@ FROM counted
 UNION ALL BY NAME
 SELECT sample_id FROM _rna.needs_genome;
 
-COMMENT ON VIEW region_counts IS 'One row per sample and gene, zeros too: its fragments in exons, introns and beside it.';
+COMMENT ON VIEW region_counts IS
+'One row per sample and gene, zeros too: its fragments in exons, introns and beside it.';
 COMMENT ON COLUMN region_counts.sample_id IS 'The sample''s name.';
 COMMENT ON COLUMN region_counts.gene_id IS 'The gene''s id.';
 COMMENT ON COLUMN region_counts.exon IS 'Fragments that count for its exons, as in counts.';
 COMMENT ON COLUMN region_counts.body IS 'Fragments that count for its span, from the first exon to the last.';
 COMMENT ON COLUMN region_counts.intron IS 'body less exon, and at least 0.';
 COMMENT ON COLUMN region_counts.intergenic IS 'extended less body, and at least 0.';
-COMMENT ON COLUMN region_counts.extended IS 'Fragments that count for its span together with the gap to the left of it.';
+COMMENT ON COLUMN region_counts.extended IS
+'Fragments that count for its span together with the gap to the left of it.';
 COMMENT ON COLUMN region_counts.floored IS
 'Whether intron or intergenic was negative, because the larger region shares fragments with another gene.';

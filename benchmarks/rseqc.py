@@ -80,6 +80,7 @@ def _assigned(bam: Path, annotation: Path, flags: str, by_gene: bool, folder: Pa
         with pysam.AlignmentFile(str(folder / "assigned.bam"), "wb", header=header) as kept:
             for record in tagged:
                 if record.has_tag("XT"):
-                    moved = {"ref_name": record.get_tag("XT"), "next_ref_name": "="} if by_gene else {}
+                    mate_contig = "=" if record.next_reference_start >= 0 else "*"
+                    moved = {"ref_name": record.get_tag("XT"), "next_ref_name": mate_contig} if by_gene else {}
                     kept.write(pysam.AlignedSegment.from_dict(record.to_dict() | moved, header))
     return folder / "assigned.bam"

@@ -6,6 +6,7 @@ import subprocess
 import pytest
 
 import rnaduck
+from benchmarks import rseqc
 from tests import inputs, quality_twin
 from tests.test_real_reads import SETS, exons_of, files_of, without_mate_numbers
 
@@ -39,6 +40,15 @@ def real(request, data, tmp_path):
 def test_real_region_counts_equal_featurecounts(real, peer, tmp_path):
     study, annotation, bam, flags = real
     assert_regions_equal_featurecounts(peer("featureCounts"), study, exons_of(annotation), bam, flags, tmp_path)
+
+
+def test_tin_and_the_curve_follow_rseqc(real, peer, tmp_path):
+    for program in ("featureCounts", "tin.py", "geneBody_coverage.py"):
+        peer(program)
+    study, annotation, bam, flags = real
+    if not inputs.THOROUGH and study.sql("FROM transcripts").shape[0] > 1000:
+        pytest.skip("RSeQC is slow on this many transcripts")
+    assert min(rseqc.compare(study, bam, annotation, flags, "by gene", tmp_path)) >= 0.99
 
 
 @pytest.mark.parametrize("seed", range(18 if inputs.THOROUGH else 6))

@@ -38,6 +38,7 @@ def register(connection: duckdb.DuckDBPyConnection) -> None:
         if _lacks(connection, "SELECT", "_rna_fill"):
             _add_udf(connection, "_rna_open", _open, "UBIGINT UBIGINT VARCHAR[] VARCHAR[]", "BIGINT")
             _add_udf(connection, "_rna_fill", _fill, "BIGINT INTEGER BIGINT DOUBLE", "BIGINT")
+            _add_udf(connection, "_rna_spool", _spool, "BIGINT BIGINT BIGINT DOUBLE DOUBLE[] DOUBLE[]", "BIGINT")
             _add_udf(connection, "_rna_compute", _compute, "BIGINT BIGINT VARCHAR VARCHAR VARCHAR", _TABLE)
             _add_udf(connection, "_rna_lists", _lists, "VARCHAR DOUBLE[][] VARCHAR", _LIST, side_effects=False)
     session = f"CREATE OR REPLACE TEMP MACRO _rna_session() AS {id(connection)};"
@@ -91,6 +92,10 @@ def _open(session: Any, query: Any, genes: Any, samples: Any) -> Any:
 
 def _fill(handle: Any, layer: Any, cell: Any, value: Any) -> Any:
     return sys.modules[_BRIDGE].fill(handle, layer, cell, value)
+
+
+def _spool(handle: Any, gene: Any, sample: Any, start: Any, stops: Any, depths: Any) -> Any:
+    return sys.modules[_BRIDGE].spool(handle, gene, sample, start, stops, depths)
 
 
 def _compute(handle: Any, _after_filling: Any, name: Any, sheet: Any, details: Any) -> Any:

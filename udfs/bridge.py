@@ -9,7 +9,7 @@ import itertools
 import json
 import threading
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyarrow as pa
@@ -21,6 +21,9 @@ from .experiment import Experiment, Floats, Table
 from .matrix import Matrix
 from .threads import cancelled
 
+if TYPE_CHECKING:
+    from .degradation.runs import Spool
+
 
 class _Call:
     """One call of a table function, while its rows come in."""
@@ -30,6 +33,15 @@ class _Call:
         gene_ids = genes.to_pylist()
         self.counts, self.offsets = Matrix(gene_ids, sample_ids), Matrix(gene_ids, sample_ids)
         self.cancelled = threading.Event()
+        self._spool: Spool | None = None
+        self._lock = threading.Lock()
+
+    def spool(self) -> "Spool":
+        from .degradation.runs import Spool  # it loads numba, which most functions do without
+
+        with self._lock:
+            self._spool = self._spool or Spool(self.counts.gene_ids, self.counts.sample_ids)
+            return self._spool
 
 
 _calls: dict[int, _Call] = {}
@@ -58,12 +70,23 @@ def fill(handle: pa.Array, layer: pa.Array, cell: pa.Array, value: pa.Array) -> 
     return cell
 
 
+def spool(handle: pa.Array, gene: pa.Array, sample: pa.Array, start: pa.Array, stops: Any, depths: Any) -> pa.Array:
+    """Store a batch of coverage, with a list of runs in each row; `_rna_spooled.sql` is the other half."""
+    stops, depths = stops.combine_chunks(), depths.combine_chunks()
+    rows = to_numpy(gene), to_numpy(sample), to_floats(start), np.diff(to_numpy(stops.offsets)).astype(np.int64)
+    _find(handle[0].as_py()).spool().add(*rows, to_floats(stops.flatten()), to_floats(depths.flatten()))
+    return gene
+
+
 def compute(handle: int, name: str, sheet: str | None, details: str, warn: Callable[[str], None]) -> pa.Array:
     """Call the function of that name in `tables/`, free the matrices, and return its table as one value."""
     call = _find(handle)
     token = cancelled.set(call.cancelled)
     try:
         parsed = json.loads(details)
+        if spooled := parsed["options"].get("spool"):
+            parsed["options"]["spool"] = _find(spooled["handle"]).spool()
+            _calls.pop(spooled["handle"], None)
         experiment = _experiment(call, json.loads(sheet or "[]"), parsed, warn)
         module = importlib.import_module(f"{__package__}.tables.{name}")
         return _as_arrow(getattr(module, name)(experiment, **parsed["options"]), call)

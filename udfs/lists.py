@@ -15,6 +15,7 @@ from .errors import InputError
 # "module:name" of a function from arrays and keyword options to an array or a number. NULL is NaN.
 # It is given `warn` if it has that parameter.
 FUNCTIONS: dict[str, str] = {
+    "nmf_oa": "degradation.over_approximation:nmf_oa",
     "p_adjust": "multiple_testing:p_adjust",
     "adjust_pvalues": "qvalues:adjust_pvalues",
     "qvalues": "qvalues:qvalues",

@@ -25,6 +25,14 @@ _RANGE: dict[str, Any] = {"nargs": 2, "type": float, "metavar": "LOW HIGH"}
 @click.option("--identity", default=(0.99, 1.0), **_RANGE, help="Identity of a copy to its parent gene.")
 @click.option("--intronic", default=0.15, help="Share of fragments from introns.")
 @click.option("--intergenic", default=0.05, help="Share of fragments from between genes.")
+@click.option(
+    "--degradation",
+    type=click.Choice(["I", "II", "III", "IV"]),
+    help="Lose 5' ends: in no sample, in random ones, in one group, or more in the treated.",
+)
+@click.option(
+    "--decay", type=click.Choice(["lognormal", "exponential", "linear"]), default="lognormal", help="That loss's shape."
+)
 @click.option("--read-length", default=100, help="Bases in each read.")
 @click.option("--fragment-length", type=int, show_default="two reads and 50", help="Mean bases in a fragment.")
 @click.option("--paired/--single", default=True, help="Sequence both ends of a fragment, or one.")

@@ -4,6 +4,7 @@ import numpy as np
 
 from rnaduck.simulator.genome import Floats, Integers, Mask
 from rnaduck.simulator.records import FIRST, PAIRED, RECORD, SECOND, Records
+from rnaduck.simulator.retention import retention
 from rnaduck.simulator.world import Source, World
 
 _CLIPPED_START, _CLIPPED_END = 0.05, 0.04
@@ -12,14 +13,21 @@ _FAILED_MATE = 0.004
 _INDEL_MARGIN = 10
 
 
-def draw_reads(world: World, chain_shares: Floats, serials: range, random: np.random.Generator) -> Records:
-    """One row for each fragment and one column for each mate, placed where they came from."""
+def draw_reads(
+    world: World, chain_shares: Floats, serials: range, random: np.random.Generator, half_points: Floats | None = None
+) -> Records:
+    """One row for each fragment and one column for each mate, placed where they came from.
+
+    `half_points` says how far each chain is degraded.
+    """
     settings, count = world.settings, len(serials)
     chains = np.repeat(np.arange(len(chain_shares)), random.multinomial(count, chain_shares))
     random.shuffle(chains)
     room = world.chains.lengths[chains]
     lengths = random.gamma(16, settings.mean_fragment_length / 16, count).astype(np.int64).clip(20).clip(max=room)
     starts = random.integers(0, room - lengths + 1)
+    if half_points is not None:
+        _redraw_lost(starts, room - lengths + 1, world.chains.reverse[chains], half_points[chains], settings.decay, random)
     antisense = random.random(count) < {"forward": 0, "none": 0.5, "reverse": 1}[settings.strand]
     first_backward = world.chains.reverse[chains] ^ antisense
 
@@ -42,6 +50,18 @@ def draw_reads(world: World, chain_shares: Floats, serials: range, random: np.ra
 def covered(reads: Records, read_length: int) -> Integers:
     """How many bases of its chain each read covers: none, if it is foreign."""
     return np.asarray(read_length - reads["left_clip"] - reads["right_clip"] - reads["indel"], np.int64)
+
+
+def _redraw_lost(
+    starts: Integers, places: Integers, reverse: Mask, half_points: Floats, decay: str, random: np.random.Generator
+) -> None:
+    """Draws a fragment's start again until it survives. The chains' shares already allow for what is lost."""
+    exposed = np.flatnonzero(half_points)
+    while len(exposed):
+        from_left = (starts[exposed] + random.random(len(exposed))) / places[exposed]
+        chances = retention(decay, np.where(reverse[exposed], 1 - from_left, from_left), half_points[exposed])
+        exposed = exposed[random.random(len(exposed)) >= chances]
+        starts[exposed] = random.integers(0, places[exposed])
 
 
 def _draw_edits(

@@ -25,7 +25,12 @@ _LIMITS = {
     "intronic": (0, 0.4),
     "intergenic": (0, 0.4),
 }
-_CHOICES = {"strand": ("none", "forward", "reverse"), "format": ("bam", "fastq")}
+_CHOICES = {
+    "strand": ("none", "forward", "reverse"),
+    "format": ("bam", "fastq"),
+    "degradation": ("I", "II", "III", "IV"),
+    "decay": ("lognormal", "exponential", "linear"),
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,6 +51,8 @@ class Settings:
     identity: tuple[float, float] = (0.99, 1.0)
     intronic: float = 0.15
     intergenic: float = 0.05
+    degradation: Literal["I", "II", "III", "IV"] | None = None
+    decay: Literal["lognormal", "exponential", "linear"] = "lognormal"
     read_length: int = 100
     fragment_length: int | None = None
     paired: bool = True
@@ -67,7 +74,7 @@ class Settings:
             if np.shape(value) != (2,) or value[0] > value[1]:
                 raise RnaduckError(f"{name} must be two numbers, the lower one first, not {value}.")
         for name, choices in _CHOICES.items():
-            if getattr(self, name) not in choices:
+            if getattr(self, name) not in choices and (name, self.degradation) != ("degradation", None):
                 raise RnaduckError(f"{name} must be one of {', '.join(choices)}, not {getattr(self, name)!r}.")
         if self.fasta is not None and self.families:
             raise RnaduckError("Families are added to made-up bases only. Give either families or a FASTA file.")

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
@@ -15,13 +16,16 @@ from rnaduck.progress import progress_bar
 from rnaduck.simulator import truth
 from rnaduck.simulator.aligner import Aligner
 from rnaduck.simulator.gene_models import write_gtf
+from rnaduck.simulator.genome import Floats
 from rnaduck.simulator.library import Library, tune_multimapping
+from rnaduck.simulator.retention import draw_half_points
 from rnaduck.simulator.settings import Settings
 from rnaduck.simulator.world import World, build_world
 from rnaduck.simulator.writer import write_library
 
 _GTF, _FASTA, _SHEET = "genes.gtf", "genome.fa", "samples.csv"
 _TRUE_GENES, _TRUE_FAMILIES, _TRUE_COUNTS = "true_genes.csv", "true_families.csv", "true_counts.csv"
+_TRUE_DEGRADATION = "true_degradation.csv"
 
 
 @dataclass(frozen=True)
@@ -39,6 +43,7 @@ class Simulation:
     true_genes: Path
     true_families: Path
     true_counts: Path
+    true_degradation: Path | None
     origins: dict[str, Path]
 
 
@@ -66,6 +71,7 @@ def simulate(
     outputs = [_SHEET, _TRUE_GENES, _TRUE_FAMILIES, _TRUE_COUNTS, *origins.values()]
     outputs += [name for names in reads.values() for name in names]
     outputs += [name for name, given in ((_GTF, settings.annotation), (_FASTA, settings.fasta)) if given is None]
+    outputs += [_TRUE_DEGRADATION] if settings.degradation else []
     if not overwrite and (taken := [name for name in outputs if os.path.lexists(folder / name)]):
         raise RnaduckError(f"{folder} already holds {taken[0]}. Choose another folder, or ask to overwrite.")
 
@@ -75,12 +81,13 @@ def simulate(
         with tempfile.TemporaryDirectory(dir=folder, prefix=".simulating-") as scratch:
             staging = Path(scratch)
             world, aligner = _write_world(staging, settings)
+            half_points = _write_degradation(staging, world, conditions)
             records, counts = {}, []
             total = settings.fragments * len(conditions)
             with progress_bar("Simulating", total, unit=" fragments", show=progress) as bar:
                 for sample, condition in conditions.items():
                     tallies, records[sample] = write_library(
-                        Library(world, aligner, sample, condition == "treated"),
+                        Library(world, aligner, sample, condition == "treated", half_points.get(sample)),
                         [staging / name for name in reads[sample]],
                         staging / origins[sample] if origins else None,
                         threads or os.cpu_count() or 1,
@@ -103,6 +110,7 @@ def simulate(
         true_genes=folder / _TRUE_GENES,
         true_families=folder / _TRUE_FAMILIES,
         true_counts=folder / _TRUE_COUNTS,
+        true_degradation=folder / _TRUE_DEGRADATION if settings.degradation else None,
         origins={sample: folder / name for sample, name in origins.items()},
     )
 
@@ -123,6 +131,19 @@ def _write_world(folder: Path, settings: Settings) -> tuple[World, Aligner]:
     pyarrow.csv.write_csv(truth.genes(world), folder / _TRUE_GENES)
     pyarrow.csv.write_csv(truth.families(world), folder / _TRUE_FAMILIES)
     return world, aligner
+
+
+def _write_degradation(folder: Path, world: World, conditions: dict[str, str]) -> dict[str, Floats]:
+    """Returns each sample's half points, if degradation was asked for."""
+    settings = world.settings
+    if settings.degradation is None:
+        return {}
+    treated = np.array([condition == "treated" for condition in conditions.values()])
+    drawn = draw_half_points(settings.degradation, len(world.annotation.genes), treated, settings.random("degradation"))
+    half_points = dict(zip(conditions, drawn.T, strict=True))
+    tables = [truth.degradation(world, sample, points) for sample, points in half_points.items()]
+    pyarrow.csv.write_csv(pa.concat_tables(tables), folder / _TRUE_DEGRADATION)
+    return half_points
 
 
 def _write_sheet(path: Path, settings: Settings, conditions: dict[str, str], reads: dict[str, list[str]]) -> None:

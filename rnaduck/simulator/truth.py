@@ -3,9 +3,10 @@
 import numpy as np
 import pyarrow as pa
 
-from rnaduck.simulator.genome import Integers
+from rnaduck.simulator.genome import Floats, Integers
 from rnaduck.simulator.reads import name, trace
 from rnaduck.simulator.records import Records, in_chunks
+from rnaduck.simulator.retention import mean_retention
 from rnaduck.simulator.world import Source, World
 
 
@@ -70,6 +71,15 @@ def tally(world: World, reads: Records, placements: Records) -> Integers:
 def counts(world: World, sample: str, tallies: Integers) -> pa.Table:
     gene_ids = world.annotation.genes["gene_id"]
     columns = dict(zip(("count", "unique_count", "intronic_count"), tallies, strict=True))
+    return pa.table({"sample_id": pa.repeat(sample, len(gene_ids)), "gene_id": gene_ids, **columns})
+
+
+def degradation(world: World, sample: str, half_points: Floats) -> pa.Table:
+    gene_ids = world.annotation.genes["gene_id"]
+    columns = {
+        "half_point": pa.array(half_points, mask=half_points == 0),
+        "di": 1 - mean_retention(world.settings.decay, half_points),
+    }
     return pa.table({"sample_id": pa.repeat(sample, len(gene_ids)), "gene_id": gene_ids, **columns})
 
 

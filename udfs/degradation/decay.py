@@ -16,8 +16,10 @@ from .runs import Curves
 
 _BINS = 16
 _FAINT_SHARE = 0.1  # of a gene's typical depth; fainter bases, such as rare exons, add less to a distance
-_POWERS = np.geomspace(0.7, 8, 22)
-_GENES_FOR_POWER = 300
+_POWERS = np.geomspace(0.7, 8, 36)
+_GENES_FOR_POWER = 200
+_BINS_FOR_POWER = 2
+_FADING = 3  # a bin weighs exp(-_FADING * distance ** 2), since the far ones say least about the 3' end
 _PRIOR_FRAGMENTS = 1.0  # each slope is drawn to the gene's mean with the weight of this many
 _MOST_STEPS = 200
 # How far a degraded gene's samples may differ, in standard deviations of its fragments' distances.
@@ -30,9 +32,14 @@ def estimate(counts: Floats, curves: Curves) -> Estimate:
     areas, distances = map(np.array, zip(*curves.map(_binned), strict=True))
     totals = areas.sum(axis=2)
     fragments = areas * (counts / np.where(totals > 0, totals, 1))[:, :, None]
-    exposures = distances ** _best_power(fragments, distances)
-    log_kept, misfits = _fit_all(fragments, exposures)
-    chances = _chances_of_decay(fragments, exposures, misfits)
+    weights = np.exp(-_FADING * distances**2)[:, None]
+    weighted = fragments * weights
+    exposures = distances ** _best_power(weighted, distances)
+    # A sample without fragments is weighted as the pool is.
+    padded = fragments + 1e-6 * fragments.sum(axis=1, keepdims=True) + 1e-12
+    log_kept = _fit_all(weighted, exposures)[0] - np.log((padded * weights).sum(axis=2) / padded.sum(axis=2))
+    log_kept -= log_kept.max(axis=1, keepdims=True)
+    chances = _chances_of_decay(fragments, exposures, _fit_all(fragments, exposures)[1].sum(axis=1))
     losses = (-np.expm1(chances[:, None] * log_kept)).clip(0, MOST_LOSS)
     statuses = np.where(chances > 0.5, "degraded", "intact").astype(object)
     statuses[np.count_nonzero(fragments.any(axis=2), axis=1) < 2] = "too little coverage"
@@ -62,11 +69,14 @@ def _binned(depths: Floats, widths: Floats) -> tuple[Floats, Floats]:
 
 
 def _best_power(fragments: Floats, distances: Floats) -> float:
-    """The power that fits the best-covered genes best. On a log scale, no one gene decides."""
+    """The power that fits the 3' ends of the best-covered genes best. On a log scale, no one gene decides.
+
+    No true loss is quite a power. Judged on whole genes, the power would follow their 5' ends and bias the levels.
+    """
     deepest = np.argsort(-fragments.sum(axis=2).min(axis=1), kind="stable")[:_GENES_FOR_POWER]
     some, theirs = fragments[deepest], distances[deepest]
-    misfits = parallel_map(lambda power: np.log1p(_fit(some, theirs**power)[1]).sum(), _POWERS)
-    return float(_POWERS[np.argmin(misfits)])
+    misfits = np.array(parallel_map(lambda power: _fit(some, theirs**power)[1][:, :_BINS_FOR_POWER], _POWERS))
+    return float(_POWERS[np.log1p(misfits.sum(axis=2)).sum(axis=1).argmin()])
 
 
 def _fit_all(fragments: Floats, exposures: Floats) -> tuple[Floats, Floats]:
@@ -77,9 +87,9 @@ def _fit_all(fragments: Floats, exposures: Floats) -> tuple[Floats, Floats]:
 
 @kernel
 def _fit(fragments: Floats, exposures: Floats) -> tuple[Floats, Floats]:
-    """The log of the share that each sample kept, against the one that kept most, and each gene's Poisson deviance."""
+    """The log of each sample's fragments over its level, up to a constant of the gene, and each bin's deviance."""
     genes, samples, _ = fragments.shape
-    log_kept, deviances = np.zeros((genes, samples)), np.zeros(genes)
+    log_kept, deviances = np.zeros((genes, samples)), np.zeros((genes, _BINS))
     for gene in range(genes):
         observed, exposure = fragments[gene], exposures[gene]
         sizes, pooled = observed.sum(axis=1), observed.sum(axis=0)
@@ -106,13 +116,11 @@ def _fit(fragments: Floats, exposures: Floats) -> tuple[Floats, Floats]:
             if change < 1e-5:
                 break
             shape *= (pooled / np.maximum(expected.sum(axis=0), 1e-300)) ** 0.7
-        log_kept[gene] -= log_kept[gene].max()
         for sample in range(samples):
             for bin_ in range(_BINS):
-                if observed[sample, bin_] > 0:
-                    ratio = observed[sample, bin_] / max(expected[sample, bin_], 1e-300)
-                    deviances[gene] += 2 * observed[sample, bin_] * np.log(ratio)
-    return log_kept, np.maximum(deviances, 0)
+                seen, due = max(observed[sample, bin_], 1e-100), max(expected[sample, bin_], 1e-100)
+                deviances[gene, bin_] += 2 * (seen * np.log(seen / due) - seen + due)
+    return log_kept, deviances
 
 
 def _chances_of_decay(fragments: Floats, exposures: Floats, misfits: Floats) -> Floats:

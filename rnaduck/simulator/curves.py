@@ -72,7 +72,9 @@ def _draw_levels(genes: int, reads_per_gene: float, treated: Any, random: np.ran
     changes = random.permutation(signs) * np.log2(1.5 + random.exponential(1, genes))
     dispersions = 0.01 + 1 / means[:, None]
     noise = random.gamma(1 / dispersions, dispersions, (genes, len(treated)))
-    return means[:, None] * np.exp2(changes[:, None] * treated) * noise * random.uniform(0.8, 1.2, len(treated)), changes
+    return means[:, None] * np.exp2(changes[:, None] * treated) * noise * random.uniform(
+        0.8, 1.2, len(treated)
+    ), changes
 
 
 def _draw_density(random: np.random.Generator) -> tuple[Floats, Floats]:

@@ -27,7 +27,9 @@ def draw_reads(
     lengths = random.gamma(16, settings.mean_fragment_length / 16, count).astype(np.int64).clip(20).clip(max=room)
     starts = random.integers(0, room - lengths + 1)
     if half_points is not None:
-        _redraw_lost(starts, room - lengths + 1, world.chains.reverse[chains], half_points[chains], settings.decay, random)
+        _redraw_lost(
+            starts, room - lengths + 1, world.chains.reverse[chains], half_points[chains], settings.decay, random
+        )
     antisense = random.random(count) < {"forward": 0, "none": 0.5, "reverse": 1}[settings.strand]
     first_backward = world.chains.reverse[chains] ^ antisense
 

@@ -17,7 +17,9 @@ _PILOT_FRAGMENTS = 20_000
 
 
 class Library:
-    def __init__(self, world: World, aligner: Aligner, sample: str, treated: bool, half_points: Floats | None = None) -> None:
+    def __init__(
+        self, world: World, aligner: Aligner, sample: str, treated: bool, half_points: Floats | None = None
+    ) -> None:
         """`half_points` says how far each gene is degraded. Only its transcripts are, not its introns."""
         self.world, self.aligner, self.sample = world, aligner, sample
         random = world.settings.random(f"sample {sample}")
@@ -27,7 +29,9 @@ class Library:
         if half_points is not None and half_points.any():
             is_transcript = world.sources == Source.TRANSCRIPT
             self.half_points = np.where(is_transcript, half_points[world.genes], 0)
-            self.chain_shares *= np.where(is_transcript, mean_retention(world.settings.decay, half_points)[world.genes], 1)
+            self.chain_shares *= np.where(
+                is_transcript, mean_retention(world.settings.decay, half_points)[world.genes], 1
+            )
             self.chain_shares /= self.chain_shares.sum()
         size, total = _BATCH_BASES // max(100, world.settings.read_length), world.settings.fragments
         self.batches = [range(start, min(start + size, total)) for start in range(0, total, size)]

@@ -19,7 +19,7 @@ _FAINT_SHARE = 0.1  # of a gene's typical depth; fainter bases, such as rare exo
 _POWERS = np.geomspace(0.7, 8, 36)
 _GENES_FOR_POWER = 200
 _BINS_FOR_POWER = 2
-_FADING = 3  # a bin weighs exp(-_FADING * distance ** 2), since the far ones say least about the 3' end
+_FADING = 2  # a bin weighs exp(-_FADING * distance ** 2), since the far ones say least about the 3' end
 _PRIOR_FRAGMENTS = 1.0  # each slope is drawn to the gene's mean with the weight of this many
 _MOST_STEPS = 200
 # How far a degraded gene's samples may differ, in standard deviations of its fragments' distances.
@@ -29,9 +29,12 @@ _GENES_PER_TASK = 100
 
 
 def estimate(counts: Floats, curves: Curves) -> Estimate:
-    areas, distances = map(np.array, zip(*curves.map(_binned), strict=True))
+    areas, distances, lengths = map(np.array, zip(*curves.map(_binned), strict=True))
     totals = areas.sum(axis=2)
     fragments = areas * (counts / np.where(totals > 0, totals, 1))[:, :, None]
+    # A base is covered by fragments that end up to their length nearer to the 3' end.
+    reach = totals.sum(axis=1) / counts.sum(axis=1) / lengths
+    distances = np.maximum(distances / 2, distances - reach[:, None] / 2)
     weights = np.exp(-_FADING * distances**2)[:, None]
     weighted = fragments * weights
     exposures = distances ** _best_power(weighted, distances)
@@ -40,19 +43,20 @@ def estimate(counts: Floats, curves: Curves) -> Estimate:
     log_kept = _fit_all(weighted, exposures)[0] - np.log((padded * weights).sum(axis=2) / padded.sum(axis=2))
     log_kept -= log_kept.max(axis=1, keepdims=True)
     chances = _chances_of_decay(fragments, exposures, _fit_all(fragments, exposures)[1].sum(axis=1))
-    losses = (-np.expm1(chances[:, None] * log_kept)).clip(0, MOST_LOSS)
+    # What is more likely degraded than not is corrected in full: a part left over would differ between groups.
+    losses = (-np.expm1((2 * chances[:, None]).clip(max=1) * log_kept)).clip(0, MOST_LOSS)
     statuses = np.where(chances > 0.5, "degraded", "intact").astype(object)
     statuses[np.count_nonzero(fragments.any(axis=2), axis=1) < 2] = "too little coverage"
     return Estimate(losses, losses, deseq2_size_factors(counts / (1 - losses)), statuses.tolist())
 
 
 @kernel
-def _binned(depths: Floats, widths: Floats) -> tuple[Floats, Floats]:
-    """Each sample's area in bins of equal pooled area, and the bins' distances from the 3' end, from 0 to 1."""
+def _binned(depths: Floats, widths: Floats) -> tuple[Floats, Floats, float]:
+    """Each sample's area in bins of equal pooled area, their distances from the 3' end from 0 to 1, and the length."""
     areas, distances, pooled = np.zeros((len(depths), _BINS)), np.zeros(_BINS), depths.sum(axis=0)
     whole = (pooled * widths).sum()
     if whole == 0:
-        return areas, distances
+        return areas, distances, 1.0
     lengths = widths * np.minimum(1, pooled / (_FAINT_SHARE * (pooled**2 * widths).sum() / whole))
     length, passed, filled = lengths.sum(), 0.0, 0.0
     for run in range(len(widths) - 1, -1, -1):
@@ -65,7 +69,7 @@ def _binned(depths: Floats, widths: Floats) -> tuple[Floats, Floats]:
             distances[bin_] += share * size * (passed + (done + share / 2) * lengths[run]) / length
             done, filled = done + share, filled + share * size
         passed += lengths[run]
-    return areas, distances
+    return areas, distances, length
 
 
 def _best_power(fragments: Floats, distances: Floats) -> float:

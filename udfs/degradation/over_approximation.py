@@ -54,7 +54,9 @@ def over_approximate(depths: Floats, widths: Floats, steps: int) -> tuple[Floats
     envelope = np.zeros(columns)
     for column in range(columns):
         for sample in range(samples):
-            envelope[column] += direction[sample] * raised[(column // LANES * samples + sample) * LANES + column % LANES]
+            envelope[column] += (
+                direction[sample] * raised[(column // LANES * samples + sample) * LANES + column % LANES]
+            )
         envelope[column] *= peak / roots[column]
     return direction.astype(np.float64), envelope
 

@@ -22,7 +22,11 @@ def degnorm(experiment: Experiment, method: str, spool: Spool) -> Table:
     if samples < 2:
         raise InputError("Degradation is measured between samples, so degnorm needs at least two.")
     fitted = np.count_nonzero(counts > _LOW_COUNT, axis=1) >= samples // 2
-    indices, adjusted, log_offsets = np.full(counts.shape, np.nan), np.full(counts.shape, np.nan), np.zeros(counts.shape)
+    indices, adjusted, log_offsets = (
+        np.full(counts.shape, np.nan),
+        np.full(counts.shape, np.nan),
+        np.zeros(counts.shape),
+    )
     statuses = np.full(len(counts), "too few counts", object)
     if fitted.any():
         experiment.refuse_empty(counts[fitted], "the genes that have enough counts to be fitted")

@@ -1,0 +1,15 @@
+# Rscript degradation.R FOLDER CORES OUTPUT: times DegNorm's degnorm() on the folder's runs and counts, and writes its DI.
+suppressPackageStartupMessages({ library(DegNorm); library(data.table) })
+arguments <- commandArgs(trailingOnly = TRUE)
+read <- function(name) read.delim(file.path(arguments[1], paste0(name, ".tsv.gz")))
+
+counts <- with(read("counts"), tapply(count, list(gene_id, sample_id), sum))
+runs <- read("coverage")
+curves <- lapply(split(runs, runs$gene_id)[rownames(counts)], function(gene) {
+  samples <- split(gene, gene$sample_id)[colnames(counts)]
+  do.call(rbind, lapply(samples, function(own) with(own, rep(depth, stop - start + 1))))
+})
+seconds <- system.time(fit <- degnorm(read_coverage = curves, counts = as.data.frame(counts), cores = as.integer(arguments[2])))
+di <- as.matrix(fit$DI)
+fwrite(data.table(sample_id = colnames(counts)[col(di)], gene_id = rownames(di)[row(di)], di = as.vector(di)), arguments[3])
+cat("\n", seconds[["elapsed"]], "\n")

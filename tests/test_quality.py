@@ -144,13 +144,19 @@ def test_the_macros_work_in_the_stock_shell(worked, peer):
     assert done.stdout.strip() == "4,1.0,2", done.stderr
 
 
-def test_the_tin_correction_takes_the_studys_own_tins(tmp_path):
+def test_normalized_takes_the_studys_own_tins_and_coverage(tmp_path):
     rnaduck.simulate(tmp_path, genes=80, samples=2, fragments=5000)
     with rnaduck.connect(tmp_path / "s.duckdb") as study:
         study.load(samples=tmp_path / "samples.csv", annotation=tmp_path / "genes.gtf")
         named = study.sql("WITH own AS (FROM tin()) FROM normalized('tin', tin := 'own')").fetchall()
         assert named == study.sql("FROM normalized('tin')").fetchall()
         assert named != study.sql("FROM normalized('upper_quartile')").fetchall()
+        most = "WITH most AS (FROM counts WHERE hash(gene_id) % 5 > 0)"
+        adjusted = study.sql(f"{most} SELECT sample_id, gene_id, adjusted_count FROM degnorm(source := 'most')")
+        assert study.sql(f"{most} FROM normalized('degnorm', source := 'most')").fetchall() == adjusted.fetchall()
+        logs = study.sql("SELECT value FROM normalized('degnorm', log_cpm := true)").fetchall()
+        fitted = study.sql("SELECT adjusted_count IS NOT NULL FROM degnorm()").fetchall()
+        assert [(value is not None and 0 < value < 20,) for (value,) in logs] == fitted
     with rnaduck.connect() as other:
         other.sql(f"""ATTACH '{tmp_path / "s.duckdb"}' AS "it's" """)
         assert named == other.sql("FROM normalized('tin', study := 'it''s')").fetchall()

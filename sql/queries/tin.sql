@@ -4,7 +4,16 @@
 -- Reads: attached_studies, transcript_integrity
 CREATE OR REPLACE MACRO tin(study := NULL) AS TABLE
 SELECT t.*
-FROM query_table('"' || replace(coalesce(study, current_database()), '"', '""') || '"._rna.transcript_integrity') AS t
+FROM query_table(if(
+    (json_serialize_plan(
+        'DESCRIBE FROM "' || replace(coalesce(study, current_database()), '"', '""') || '"._rna.format'
+    ) ->> 'error') = 'false',
+    '"' || replace(coalesce(study, current_database()), '"', '""') || '"._rna.transcript_integrity',
+    error(format(
+        'TIN needs a study with reads, and ''{}'' is not one. Name an attached study with study := ''name''.',
+        coalesce(study, current_database())
+    ))
+)) AS t
 WHERE (
     SELECT if(study IS NULL AND v.studies > 1, error(v.refusal), TRUE)
     FROM query_table('"' || replace(coalesce(study, current_database()), '"', '""') || '"._rna.attached_studies') AS v

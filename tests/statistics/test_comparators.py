@@ -71,6 +71,7 @@ def test_factors_as_covariates_recover_what_a_hidden_batch_hides(connection, met
         ("ruv_factors(k := 12)", "asks for 12 factors"),
         ("ruv_factors('ruvg', design := '~ 1')", "Name the genes with controls"),
         ("normalized('ruvg', controls := 'nothing')", "No gene of controls := has counts"),
+        ("normalized('tin')", "TIN needs a study with reads"),
         ("normalized('tmm', k := 2)", "k := goes with the methods 'ruvg' and 'ruvr'"),
         ("normalized('tmm', tin := 'from_r')", "tin := goes with the method 'tin'"),
         ("normalized('tin', tin := 'nothing')", "'s01' has a TIN for 0 genes"),

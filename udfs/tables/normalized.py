@@ -50,6 +50,20 @@ def _ruv(method: str, experiment: Experiment, as_log_cpm: bool, **options: Any) 
     from ..ruv import find_unwanted  # it loads compiled kernels
 
     counts = find_unwanted(experiment, method, **options).corrected_counts()
+    return _already_scaled(counts, as_log_cpm)
+
+
+def _degnorm(experiment: Experiment, as_log_cpm: bool) -> Floats:
+    assert experiment.measures is not None
+    if experiment.log_offsets is not None:
+        raise InputError("The method 'degnorm' cannot use offsets. Turn them off with offsets := false.")
+    values = experiment.measures
+    if (fitted := ~np.isnan(values).any(axis=1)).any():
+        values[fitted] = _already_scaled(values[fitted], as_log_cpm)
+    return values
+
+
+def _already_scaled(counts: Floats, as_log_cpm: bool) -> Floats:
     return log_cpm(Scaled(counts, np.ones(counts.shape[1]))) if as_log_cpm else counts
 
 
@@ -59,6 +73,7 @@ METHODS: dict[str, Callable[..., Floats]] = {
     "quantile": _quantile,
     "vst": stabilized,
     "tin": _tin,
+    "degnorm": _degnorm,
     "ruvg": functools.partial(_ruv, "ruvg"),
     "ruvr": functools.partial(_ruv, "ruvr"),
 }

@@ -9,7 +9,7 @@ import itertools
 import json
 import threading
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyarrow as pa
@@ -21,6 +21,9 @@ from .experiment import Experiment, Floats, Table
 from .matrix import Matrix
 from .threads import cancelled
 
+if TYPE_CHECKING:
+    from .degradation.runs import Spool
+
 
 class _Call:
     """One call of a table function, while its rows come in."""
@@ -28,8 +31,17 @@ class _Call:
     def __init__(self, session: int, query: int, genes: pa.Array, sample_ids: list[str]) -> None:
         self.session, self.query, self.genes = session, query, genes
         gene_ids = genes.to_pylist()
-        self.counts, self.offsets = Matrix(gene_ids, sample_ids), Matrix(gene_ids, sample_ids)
+        self.layers = self.counts, self.offsets, self.measures = [Matrix(gene_ids, sample_ids) for _ in range(3)]
         self.cancelled = threading.Event()
+        self._spool: Spool | None = None
+        self._lock = threading.Lock()
+
+    def spool(self) -> "Spool":
+        from .degradation.runs import Spool  # it loads numba, which most functions do without
+
+        with self._lock:
+            self._spool = self._spool or Spool(self.counts.gene_ids, self.counts.sample_ids)
+            return self._spool
 
 
 _calls: dict[int, _Call] = {}
@@ -48,14 +60,22 @@ def open_matrices(session: pa.Array, query: pa.Array, genes: Any, samples: pa.Ar
 
 
 def fill(handle: pa.Array, layer: pa.Array, cell: pa.Array, value: pa.Array) -> pa.Array:
-    """Store a batch of counts (layer 0) or of offsets (1). The answer is only there to be counted."""
+    """Store a batch of counts (layer 0), offsets (1) or measures (2). The answer is only there to be counted."""
     call = _find(handle[0].as_py())
-    cells, values, is_offset = to_numpy(cell), to_floats(value), to_numpy(layer) == 1
-    if is_offset.any():
-        call.offsets.fill(cells[is_offset], values[is_offset])
-        cells, values = cells[~is_offset], values[~is_offset]
-    call.counts.fill(cells, values)
+    cells, values, layers = to_numpy(cell), to_floats(value), to_numpy(layer)
+    lowest, highest = layers.min(), layers.max()
+    for number in range(lowest, highest + 1):
+        own = slice(None) if lowest == highest else layers == number
+        call.layers[number].fill(cells[own], values[own])
     return cell
+
+
+def spool(handle: pa.Array, gene: pa.Array, sample: pa.Array, start: pa.Array, stops: Any, depths: Any) -> pa.Array:
+    """Store a batch of coverage, with a list of runs in each row; `_rna_spooled.sql` is the other half."""
+    stops, depths = stops.combine_chunks(), depths.combine_chunks()
+    rows = to_numpy(gene), to_numpy(sample), to_floats(start), np.diff(to_numpy(stops.offsets)).astype(np.int64)
+    _find(handle[0].as_py()).spool().add(*rows, to_floats(stops.flatten()), to_floats(depths.flatten()))
+    return gene
 
 
 def compute(handle: int, name: str, sheet: str | None, details: str, warn: Callable[[str], None]) -> pa.Array:
@@ -64,6 +84,9 @@ def compute(handle: int, name: str, sheet: str | None, details: str, warn: Calla
     token = cancelled.set(call.cancelled)
     try:
         parsed = json.loads(details)
+        if spooled := parsed["options"].get("spool"):
+            parsed["options"]["spool"] = _find(spooled["handle"]).spool()
+            _calls.pop(spooled["handle"], None)
         experiment = _experiment(call, json.loads(sheet or "[]"), parsed, warn)
         module = importlib.import_module(f"{__package__}.tables.{name}")
         return _as_arrow(getattr(module, name)(experiment, **parsed["options"]), call)
@@ -112,7 +135,8 @@ def _experiment(
             "Say offsets := 'length_offsets' to use them, or offsets := false."
         )
     sheet = {"sample_id": sample_ids, **columns}
-    return Experiment(counts, gene_ids, sample_ids, sheet, details["settings"] or {}, warn, offsets)
+    settings, measures = details["settings"] or {}, call.measures.as_given()
+    return Experiment(counts, gene_ids, sample_ids, sheet, settings, warn, offsets, measures=measures)
 
 
 def _stored_samples(libraries: list[list[str]] | None, *, has_genes: bool) -> set[str] | None:

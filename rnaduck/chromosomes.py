@@ -1,11 +1,14 @@
 """Matches the contigs of an alignment file to the chromosomes of an annotation."""
 
-import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from rnaduck.errors import RnaduckError
+from rnaduck.tables.grid import read_grid
+from rnaduck.udfs.errors import unquoted
+
+_LARGEST_ALIAS_FILE = 64 << 20
 
 
 def match_contigs(contigs: Sequence[str], chroms: Sequence[str], aliases: Mapping[str, str]) -> list[str | None]:
@@ -21,43 +24,51 @@ def match_contigs(contigs: Sequence[str], chroms: Sequence[str], aliases: Mappin
         alike = by_style.get(_without_style(name), [])
         return alike[0] if len(alike) == 1 else None
 
-    return [(contig in aliases and match(aliases[contig])) or match(contig) for contig in contigs]
+    # An alias that was written the other way round is the last resort.
+    turned = {chrom: contig for contig, chrom in aliases.items()}
+    return [
+        (contig in aliases and match(aliases[contig]))
+        or match(contig)
+        or (match(turned[contig]) if contig in turned else None)
+        for contig in contigs
+    ]
 
 
 def check_any_match(
     path: Path | str, contigs: Sequence[str], matched: Sequence[str | None], chroms: Sequence[str]
 ) -> None:
+    if chroms and not contigs:
+        raise RnaduckError(
+            f"{path} names no chromosomes, so its reads are not aligned. Align them first, as with STAR."
+        )
     if chroms and not any(matched):
         raise RnaduckError(
-            f"{path} has no chromosome in common with the annotation: it has {examples(contigs) or 'none'}, and the "
+            f"{path} has no chromosome in common with the annotation: it has {examples(contigs)}, and the "
             f"annotation has {examples(chroms)}. Use the annotation of the genome that the reads were aligned to, "
             "or give a file of aliases."
         )
 
 
 def examples(names: Sequence[str]) -> str:
-    return ", ".join(names[:3]) + (f" and {len(names) - 3:,} more" if len(names) > 3 else "")
+    return unquoted(names, 3)
 
 
 def read_aliases(path: Path | None) -> dict[str, str]:
     """From lines of `name in the annotation,name in the reads`, as featureCounts' -A takes them."""
     if path is None:
         return {}
-    try:
-        lines = path.read_text(encoding="utf-8-sig", errors="replace").splitlines()
-    except OSError as error:
-        raise RnaduckError(f"Cannot open {path}: {error.strerror}.") from None
+    grid = read_grid(path, "file of aliases", None, _LARGEST_ALIAS_FILE)
     aliases: dict[str, str] = {}
-    for number, line in enumerate(lines, 1):
-        names = re.findall(r'[^,;\s"]+', line)
-        if not names or names[0].startswith("#"):
+    for row, cells in enumerate(zip(*map(grid.texts, range(len(grid.columns))), strict=True)):
+        names = [cell for cell in cells if cell]
+        if names[0].startswith("#") or (row == 0 and len(names) == 1 and len(grid.lines) > 1):  # a comment or a title
             continue
         if len(names) != 2:
             raise RnaduckError(
-                f"{path}, line {number}: expected a name in the annotation, a comma, and its name in the reads."
+                f"{grid.where(row)}: expected a name in the annotation, a comma, and its name in the reads."
             )
         if aliases.setdefault(names[1], names[0]) != names[0]:
-            raise RnaduckError(f"{path}, line {number}: {names[1]} is already the alias of {aliases[names[1]]}.")
+            raise RnaduckError(f"{grid.where(row)}: {names[1]} is already the alias of {aliases[names[1]]}.")
     return aliases
 
 

@@ -35,6 +35,12 @@ def open_database(path: str, *, read_only: bool = False) -> Connection:
             ) from None
         raise RnaduckError(f"Cannot open {path} as a DuckDB database: {error}") from None
     connection.execute(_OFFLINE)
+    if path != IN_MEMORY and not is_on_disk(connection):
+        # DuckDB shows a CSV or Parquet file as a view in memory, where all that is stored would be lost.
+        connection.close()
+        raise RnaduckError(
+            f"{path} is a table, not a DuckDB database. Name the study's file first, as in study.duckdb."
+        )
     version = format_version(connection)
     if version is not None and version > FORMAT_VERSION:
         connection.close()
@@ -42,6 +48,10 @@ def open_database(path: str, *, read_only: bool = False) -> Connection:
             f"{path} has format version {version}, but this rnaduck reads up to {FORMAT_VERSION}. Upgrade rnaduck."
         )
     return connection
+
+
+def is_on_disk(connection: Connection) -> bool:
+    return bool(value_of(connection, "SELECT path FROM duckdb_databases() WHERE database_name = current_database()"))
 
 
 def open_scratch() -> Connection:

@@ -28,7 +28,7 @@ class GeneMaps:
 
 
 def make_gene_maps(connection: db.Connection, annotation: Annotation | None) -> GeneMaps:
-    annotation = annotation or annotation_without_exons({}, "")
+    annotation = annotation or annotation_without_exons({})
     exons, gene_count = annotation.exons, annotation.genes.num_rows
     index = index_exons(exons, gene_count)
     bins = bin_exons(exons, index)

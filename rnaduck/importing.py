@@ -22,8 +22,11 @@ from rnaduck.tables.matrix import CountMatrix, read_exon_matrix, read_matrix, wi
 from rnaduck.udfs.columns import batch_of, from_numpy, from_texts, to_numpy
 
 GENE_COUNTS, EXON_COUNTS = "counts", "exon counts"  # kinds of library
+SUMMED = "summed from transcripts"  # a setting
 
+_IS_ANNOTATED = "(chrom IS NOT NULL OR gene_key IN (SELECT gene_key FROM _rna.transcripts))"
 _TABLES = {GENE_COUNTS: ("counts", "effective_lengths"), EXON_COUNTS: ("imported_exon_counts",)}
+_UNKNOWN_SHARE_TO_WARN = 0.1
 
 
 @dataclass(frozen=True)
@@ -37,6 +40,8 @@ class Import:
         """A digest of each sample's numbers, by which a repeated load knows it."""
         matrix = self.matrix
         rows = zlib.crc32("\n".join([*matrix.gene_ids, *(matrix.exon_ids or [])]).encode())
+        if matrix.gene_lengths is not None:
+            rows = zlib.crc32(matrix.gene_lengths.tobytes(), rows)
         stamps = {}
         for place, sample_id in enumerate(matrix.sample_ids):
             digest = zlib.crc32(matrix.counts[:, place].astype(np.float64).tobytes(), rows)
@@ -119,6 +124,8 @@ def store_import(connection: db.Connection, given: Import, replace: bool) -> lis
     else:
         ids = {"gene_id": from_texts(given.matrix.gene_ids), "exon_id": from_texts(given.matrix.exon_ids or [])}
         _insert_long(connection, "imported_exon_counts", given.matrix, samples, ids, "count", given.matrix.counts)
+    if given.matrix.summed_from_transcripts:
+        db.set_setting(connection, SUMMED, "true")
     _store_libraries(connection, given, {sample_id: stamps[sample_id] for sample_id in samples})
     db.record_step(connection, f"load {given.kind}", {"samples": samples}, given.checksums)
     return samples
@@ -157,7 +164,7 @@ def _store_gene_counts(connection: db.Connection, matrix: CountMatrix, samples: 
         "length": from_numpy(lengths, valid=lengths > 0),
     }
     if not has_others:
-        connection.execute("DELETE FROM _rna.genes WHERE chrom IS NULL")
+        connection.execute(f"DELETE FROM _rna.genes WHERE NOT {_IS_ANNOTATED}")
     _adopt_genes(connection, pa.Table.from_batches([batch_of(genes)]))
     query = "SELECT gene_key FROM _rna_matrix_genes JOIN _rna.genes USING (gene_id) ORDER BY place"
     keys = {"gene_key": from_numpy(to_numpy(connection.sql(query).to_arrow_table()["gene_key"]))}
@@ -183,14 +190,14 @@ def _adopt_genes(connection: db.Connection, genes: pa.Table) -> None:
     with db.registered(connection, genes) as incoming:
         connection.execute(f"CREATE TEMP TABLE _rna_matrix_genes AS FROM {incoming}")
     connection.execute(script("steps/adopt_genes"))
-    query = (
-        "SELECT first(gene_id) FILTER (chrom IS NOT NULL), bool_or(is_counted AND chrom IS NOT NULL) FROM _rna.genes"
-    )
-    [(annotated, any_shared)] = connection.execute(query).fetchall()
-    if annotated and not any_shared:
+    [(annotated, unknown, lacking)] = connection.execute(f"""
+        SELECT first(gene_id) FILTER (known), first(gene_id) FILTER (NOT known), count(*) FILTER (NOT known)
+        FROM (SELECT gene_id, {_IS_ANNOTATED} AS known FROM _rna.genes ORDER BY gene_key)
+    """).fetchall()
+    if annotated and lacking > _UNKNOWN_SHARE_TO_WARN * len(genes):
         warn(
-            f"No gene of the counts (such as {genes['gene_id'][0]}) is in the annotation (such as {annotated}), "
-            "so they get no names or lengths from it."
+            f"{lacking:,} of the {len(genes):,} genes of the counts (such as {unknown}) are not in the annotation "
+            f"(which has {annotated}), so they get no names or lengths from it."
         )
 
 

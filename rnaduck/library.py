@@ -22,7 +22,7 @@ from rnaduck.reads.scan import Scan, ScanSettings
 from rnaduck.reads.source import open_alignments
 from rnaduck.reads.stages import Cores
 from rnaduck.transcriptome import index_contigs
-from rnaduck.udfs.columns import from_numpy, from_texts
+from rnaduck.udfs.columns import from_numpy, from_texts, to_numpy
 
 GENOME, TRANSCRIPTOME = "genome", "transcriptome"
 
@@ -31,6 +31,15 @@ _STRAND_WORDS = {"none": "unstranded", "forward": "forward-stranded", "reverse":
 _FEWEST_TO_DOUBT = 10
 # Every genome has a few scaffolds without genes. A larger share of the reads than this points to a mistake.
 _UNMATCHED_SHARE_TO_WARN = 0.01
+# A gene may run on over the origin of a circular genome.
+_LONGEST_WRAP = 50_000
+# An annotation of a few genes may well get a tiny share of the reads, so there only none at all is suspect.
+_FEW_ON_EXONS, _WHOLE_GENOME = 0.01, 1000
+_ON_EXONS = """
+SELECT sum(placements) AS placed, sum(placements) FILTER (class_id IN (SELECT class_id FROM _rna.touches)) AS on_exons
+FROM _rna.placement_facts
+WHERE mapped_mates > 0
+"""
 _TOTALS = ("records", "mapped_records", "secondary_records", "supplementary_records", "unmatched_records")
 
 
@@ -125,6 +134,8 @@ def rules_for(library: Classified, declared_strand: str, reading: Reading) -> It
             insert(scratch, f"_rna.{name}", table, library_key=0)
         insert_row(scratch, "_rna.libraries", library_key=0, **library.facts)
         _add_totals(scratch, library, has_annotation=bool(reading.index.gene_count))
+        if library.facts["reference"] == GENOME:
+            _doubt_the_annotation(scratch, library, reading.index)
         _settle_strand(scratch, library, declared_strand, has_annotation=bool(reading.index.gene_count))
         scratch.execute("UPDATE _rna.libraries SET strand = ?", [library.facts["strand"]])
         yield scratch
@@ -147,6 +158,22 @@ def _add_totals(scratch: Connection, library: Classified, has_annotation: bool) 
         )
         records = f"{facts['unmatched_records']:,} of {facts['mapped_records']:,} mapped records"
         library.warnings.append(f"{facts['path']}: {records} lie on {where}")
+
+
+def _doubt_the_annotation(scratch: Connection, library: Classified, index: ExonIndex) -> None:
+    """Another assembly of the same genome has the same chromosomes, so only the positions can tell."""
+    path, advice = library.facts["path"], "Check that the annotation is of the assembly that the reads were aligned to."
+    edges, lengths = library.segments.contig_edges, to_numpy(library.tables["contigs"]["length"])
+    if len(beyond := np.flatnonzero(edges[1::2] - edges[::2] > lengths + _LONGEST_WRAP)):
+        name = library.tables["contigs"]["name"][beyond[0]]
+        library.warnings.append(f"{path}: the annotation has exons far beyond the end of {name}. {advice}")
+    [found] = rows_of(scratch, _ON_EXONS)
+    if found["placed"] and (found["on_exons"] or 0) <= _FEW_ON_EXONS * found["placed"] * (
+        index.gene_count >= _WHOLE_GENOME
+    ):
+        library.warnings.append(
+            f"{path}: only {found['on_exons'] or 0:,} of {found['placed']:,} placements touch an exon. {advice}"
+        )
 
 
 def _settle_strand(scratch: Connection, library: Classified, declared: str, has_annotation: bool) -> None:

@@ -4,6 +4,7 @@ import contextlib
 import dataclasses
 import functools
 import itertools
+import json
 import operator
 import os
 from collections.abc import Iterator
@@ -13,7 +14,6 @@ import duckdb
 
 from rnaduck import database as db
 from rnaduck.annotation import Annotation
-from rnaduck.chromosomes import read_aliases
 from rnaduck.errors import RnaduckError, warn
 from rnaduck.gene_maps import GeneMaps, make_gene_maps, stored_annotation
 from rnaduck.importing import carry_over, counted_genes, has_gene_counts, store_import
@@ -35,29 +35,31 @@ _DEFAULT_MEMORY = "512MB"
 
 
 def load(connection: db.Connection, options: LoadOptions, scan: ScanSettings | None = None) -> None:
-    cores, aliases = make_cores(options.threads), read_aliases(_path(options.aliases))
+    cores = make_cores(options.threads)
     plan = make_plan(connection, options, cores.count)
     size = total_size([library.path for libraries in plan.to_read for library in libraries])
     with (
         _loading_settings(connection, cores.count, options.memory),
         progress_bar("Reading alignments", size, unit="B", show=options.progress and bool(plan.to_read)) as bar,
     ):
-        uses_stored = plan.is_study and plan.to_read and not plan.annotation
+        uses_stored = plan.is_study and (plan.to_read or plan.to_recount) and not plan.annotation
         maps = make_gene_maps(connection, stored_annotation(connection) if uses_stored else plan.annotation)
         if plan.to_read and not maps.exons.gene_count:
             warn("There is no annotation, so the reads are stored but not counted. Load one with --annotation.")
         scan = dataclasses.replace(scan or ScanSettings(), keep_records=bool(plan.keep))
         reading = Reading(
-            maps.exons, cores, scan, aliases, _path(options.fasta), SEQUENCES in plan.keep, bar.update, maps
+            maps.exons, cores, scan, plan.aliases, _path(options.fasta), SEQUENCES in plan.keep, bar.update, maps
         )
-        jobs = [functools.partial(rebuild_part, connection.cursor(), name, reading) for name in plan.to_recount]
+        jobs = [functools.partial(rebuild_part, connection.cursor(), *job, reading) for job in plan.to_recount.items()]
         jobs += [functools.partial(build_part, job, reading, options.alignments, plan.keep) for job in plan.to_read]
         with in_lanes(operator.call, jobs, cores) as parts:
             # The first sample shares a transaction with the rest, so that a load that fails at once changes nothing.
-            # A new annotation must reach all stored samples at once.
+            # A new annotation or alias must reach all stored samples at once.
             with db.transaction(connection):
                 _prepare(connection, plan, options, maps)
-                for part in itertools.islice(parts, len(jobs) if plan.annotation and plan.has_reads else 1):
+                for part in itertools.islice(
+                    parts, len(jobs) if plan.to_recount or (plan.annotation and plan.has_reads) else 1
+                ):
                     _add_sample(connection, part, plan, options)
                 _refuse_mixed_references(connection)
             for part in parts:
@@ -83,8 +85,7 @@ def _path(given: PathLike | None) -> Path | None:
 def _loading_settings(connection: db.Connection, threads: int, memory: str | None) -> Iterator[None]:
     # Nearly all that is written is integers, for which trying every compression would take a third longer.
     wanted = {"threads": str(threads), "force_compression": "bitpacking"}
-    on_disk = db.value_of(connection, "SELECT path FROM duckdb_databases() WHERE database_name = current_database()")
-    if memory or on_disk:
+    if memory or db.is_on_disk(connection):
         wanted["memory_limit"] = memory or _DEFAULT_MEMORY
     before = {name: str(db.value_of(connection, "SELECT current_setting(?)", [name])) for name in wanted}
     try:
@@ -108,6 +109,10 @@ def _prepare(connection: db.Connection, plan: Plan, options: LoadOptions, maps: 
         name = str(Path(given).absolute()) if isinstance(given, str | os.PathLike) else "a data frame"
         _store_annotation(connection, plan.annotation, maps, name)
         drop_results(connection, "the new annotation")
+    if plan.aliases:
+        db.set_setting(connection, "aliases", json.dumps(plan.aliases))
+    if plan.to_recount:
+        drop_results(connection, "counting again")
     if plan.to_describe:
         store_samples(connection, plan.samples, plan.to_describe)
         drop_results(connection, "the changed sheet")

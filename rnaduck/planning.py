@@ -1,6 +1,8 @@
 """Works out what a `load` has to do, and refuses it before any read is decoded if it would lose or mix data."""
 
 import dataclasses
+import json
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import cast
@@ -9,15 +11,16 @@ import pyarrow as pa
 
 from rnaduck import database as db
 from rnaduck.annotation import Annotation, read_annotation
-from rnaduck.chromosomes import examples
+from rnaduck.chromosomes import examples, read_aliases
 from rnaduck.errors import RnaduckError
-from rnaduck.importing import GENE_COUNTS, Import, has_gene_counts, read_imports
+from rnaduck.importing import GENE_COUNTS, SUMMED, Import, has_gene_counts, read_imports
 from rnaduck.keeping import parse_keep
 from rnaduck.options import LoadOptions
 from rnaduck.parts import stamp_of
 from rnaduck.samples import covariate_changes, stored_sample_ids
 from rnaduck.sheets import Library, Sheet, Strand, read_sheets
-from rnaduck.transcriptome import read_transcript_map
+from rnaduck.tables.transcript_map import read_transcript_map
+from rnaduck.transcriptome import annotation_without_exons
 from rnaduck.udfs.columns import from_texts
 
 STRANDS = ("auto", "none", "forward", "reverse")
@@ -31,9 +34,10 @@ class Plan:
     annotation: Annotation | None  # if it is new to the study
     imports: list[Import]
     to_read: list[list[Library]]  # the libraries of each sample that is new or changed
-    to_recount: list[str]
+    to_recount: dict[str, str | None]  # stored samples, each with its new strand if it has one
     to_describe: list[str]  # stored samples of which the sheet says something new
     keep: list[str]
+    aliases: dict[str, str]
 
 
 def read_sheet(options: LoadOptions) -> Sheet:
@@ -64,10 +68,12 @@ def make_plan(connection: db.Connection, options: LoadOptions, threads: int) -> 
     samples = sheet.samples
     if imports and not samples.num_rows:
         samples = pa.Table.from_arrays([from_texts(imports[0].matrix.sample_ids)], ["sample_id"])
-    if not (annotation or samples.num_rows):
+    if not (annotation or samples.num_rows or (is_study and (options.aliases or options.strand != "auto"))):
         raise RnaduckError("There is nothing to load. Give an annotation, alignment files, a sample sheet or counts.")
     if annotation and is_study and annotation.checksum == db.get_setting(connection, "annotation"):
         annotation = None
+    if annotation and is_study:
+        _refuse_stale_sums(connection, annotation, imports, options.replace)
 
     stored = _stored_libraries(connection) if is_study else {}
     imports_genes = any(given.kind == GENE_COUNTS for given in imports)
@@ -81,8 +87,10 @@ def make_plan(connection: db.Connection, options: LoadOptions, threads: int) -> 
     known.update(*(given.matrix.sample_ids for given in imports))
     if unknown := [sample_id for sample_id in samples["sample_id"].to_pylist() if sample_id not in known]:
         raise RnaduckError(f"There is no file for {examples(unknown)}. Give the sheet a column bam, or give --counts.")
-    to_recount = _samples_to_recount(stored, to_read) if annotation else []
-    return Plan(is_study, bool(stored), samples, annotation, imports, to_read, to_recount, to_describe, keep)
+    aliases, renamed = _aliases(connection, options, is_study)
+    outdated = dict.fromkeys(stored if annotation else renamed) | _new_strands(sheet, stored, options)
+    to_recount = _samples_to_recount(outdated, stored, to_read)
+    return Plan(is_study, bool(stored), samples, annotation, imports, to_read, to_recount, to_describe, keep, aliases)
 
 
 def _given_annotation(options: LoadOptions, threads: int) -> Annotation | None:
@@ -90,7 +98,7 @@ def _given_annotation(options: LoadOptions, threads: int) -> Annotation | None:
         return None if options.annotation is None else read_annotation(options.annotation, threads=threads)
     if options.annotation is not None:
         raise RnaduckError("--transcript-map stands in for an annotation. Give one or the other.")
-    return read_transcript_map(options.transcript_map)
+    return annotation_without_exons(read_transcript_map(options.transcript_map))
 
 
 def _transcript_genes(connection: db.Connection, annotation: Annotation | None, is_study: bool) -> dict[str, str]:
@@ -143,15 +151,59 @@ def _difference(given: list[Library], stored: list[db.Row], with_alignments: boo
     return None
 
 
-def _samples_to_recount(stored: dict[str, list[db.Row]], to_read: list[list[Library]]) -> list[str]:
+def _new_strands(sheet: Sheet, stored: dict[str, list[db.Row]], options: LoadOptions) -> dict[str, str]:
+    """Of stored samples whose files are not given. With no samples named, --strand is for all."""
+    wanted: dict[str, str] = dict(sheet.strands)
+    if options.strand != "auto":
+        wanted = dict.fromkeys(sheet.samples["sample_id"].to_pylist() or stored, options.strand)
+    given = {library.sample_id for library in sheet.libraries}
+    changed = {
+        sample_id: strand
+        for sample_id, strand in wanted.items()
+        if sample_id not in given and any(row["strand"] != strand for row in stored.get(sample_id, ()))
+    }
+    if changed and not options.replace:
+        raise RnaduckError(f"The study has {examples(list(changed))} on another strand. Pass --replace to count again.")
+    return changed
+
+
+def _aliases(connection: db.Connection, options: LoadOptions, is_study: bool) -> tuple[dict[str, str], list[str]]:
+    """The study's aliases with the given ones, and the stored samples that have a contig which those name anew."""
+    known = json.loads((is_study and db.get_setting(connection, "aliases")) or "{}")
+    given = read_aliases(None if options.aliases is None else Path(options.aliases))
+    names = [name for pair in given.items() - known.items() for name in pair]
+    query = """
+        SELECT DISTINCT sample_id FROM _rna.contigs JOIN _rna.libraries USING (library_key)
+        WHERE name IN (SELECT unnest(?)) AND reference = 'genome'
+    """
+    samples = connection.execute(query, [names]).fetchall() if names and is_study else []
+    return known | given, [sample_id for (sample_id,) in samples]
+
+
+def _samples_to_recount(
+    outdated: Mapping[str, str | None], stored: dict[str, list[db.Row]], to_read: list[list[Library]]
+) -> dict[str, str | None]:
     read_anyway = {libraries[0].sample_id for libraries in to_read}
-    samples = [sample_id for sample_id in stored if sample_id not in read_anyway]
+    samples = {name: outdated[name] for name in stored if name in outdated and name not in read_anyway}
     if lacking := [sample_id for sample_id in samples if not stored[sample_id][0]["has_alignments"]]:
         raise RnaduckError(
-            f"The annotation is not the study's, and {examples(lacking)} cannot be counted again, having been loaded "
-            "with --no-alignments. Give their files too, with --replace."
+            f"The annotation, aliases or strand are not the study's, and {examples(lacking)} cannot be counted again, "
+            "having been loaded with --no-alignments. Give their files too, with --replace."
         )
     return samples
+
+
+def _refuse_stale_sums(connection: db.Connection, annotation: Annotation, imports: list[Import], replace: bool) -> None:
+    if not db.get_setting(connection, SUMMED):
+        return
+    counted = connection.execute("SELECT sample_id FROM _rna.libraries WHERE kind = ?", [GENE_COUNTS]).fetchall()
+    again = {name for given in imports if replace and given.kind == GENE_COUNTS for name in given.matrix.sample_ids}
+    stale = sorted({sample_id for (sample_id,) in counted} - again)
+    if stale and _transcript_genes(connection, annotation, True) != _transcript_genes(connection, None, True):
+        raise RnaduckError(
+            f"The counts of {examples(stale)} were summed from transcripts, which this annotation gives to other genes. "
+            "Give their files too, with --replace."
+        )
 
 
 def _samples_to_describe(connection: db.Connection, sheet: Sheet, replace: bool) -> list[str]:

@@ -1,4 +1,4 @@
-"""Builds a sample's part again from its stored alignments, for a new annotation."""
+"""Builds a sample's part again from its stored alignments, for a new annotation, alias or strand."""
 
 import contextlib
 from collections.abc import Iterator
@@ -17,13 +17,14 @@ from rnaduck.settling import settle_part
 from rnaduck.udfs.columns import from_numpy, to_numpy
 
 
-def rebuild_part(cursor: Connection, sample_id: str, reading: Reading) -> Part:
+def rebuild_part(cursor: Connection, sample_id: str, strand: str | None, reading: Reading) -> Part:
     """A cursor, which is closed here, sees the study as it was before the transaction that will merge the part."""
     part = Part(sample_id)
     libraries = "FROM _rna.libraries WHERE kind = 'alignments' AND sample_id = ? ORDER BY library_key"
     with contextlib.closing(cursor):
         for facts in rows_of(cursor, libraries, [sample_id]):
             key, _ = facts.pop("library_key"), facts.pop("sample_id")
+            facts["declared_strand"] = strand or facts["declared_strand"]
             old_contigs, old_classes = _table(cursor, "contigs", key), _table(cursor, "placement_classes", key)
             names, lengths = old_contigs["name"].to_pylist(), old_contigs["length"].to_pylist()
             contigs, segments = match_to_annotation(facts, names, lengths, reading)

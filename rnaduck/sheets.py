@@ -3,7 +3,7 @@
 import os
 import stat
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
@@ -13,8 +13,9 @@ import pyarrow as pa
 from rnaduck.errors import RnaduckError, warn
 from rnaduck.tables.covariates import typed_column
 from rnaduck.tables.grid import Grid, Source, read_grid
-from rnaduck.tables.names import key, listing, sample_name
+from rnaduck.tables.names import key, sample_name
 from rnaduck.udfs.columns import from_texts
+from rnaduck.udfs.errors import unquoted
 
 Strand = Literal["auto", "none", "forward", "reverse"]
 
@@ -54,6 +55,7 @@ class Sheet:
 
     samples: pa.Table
     libraries: list[Library]
+    strands: Mapping[str, Strand] = field(default_factory=dict)  # as given on rows without a file
 
 
 @dataclass
@@ -81,7 +83,8 @@ def read_sheets(sources: Sequence[Source], files: Sequence[str | os.PathLike[str
     _add_files(facts, loose, identities)
     columns = {name: _covariate(facts, name) for name in facts.covariates}
     samples = pa.Table.from_arrays([from_texts(list(facts.sample_ids)), *columns.values()], ["sample_id", *columns])
-    return Sheet(samples, _distinct_libraries(facts, identities))
+    strands = {sample_id: min(given) for sample_id, given in facts.sample_strands.items() if len(given) == 1}
+    return Sheet(samples, _distinct_libraries(facts, identities), strands)
 
 
 def _add_sheet(facts: _Facts, source: Source) -> None:
@@ -125,7 +128,7 @@ def _sample_column(grid: Grid) -> int:
         return 0
     raise RnaduckError(
         f"{grid.name} has no column 'sample' (or 'sample_id', 'sample_name'). "
-        f"Its header reads: {listing(heading[:60] for heading in grid.headings)}."
+        f"Its header reads: {unquoted(heading[:60] for heading in grid.headings)}."
     )
 
 
@@ -139,7 +142,7 @@ def _covariate_names(grid: Grid, taken: set[int | None]) -> dict[int, str]:
                 "or put quotation marks around a cell that holds the separator."
             )
     if repeated := [name for name, count in Counter(names).items() if count > 1]:
-        raise RnaduckError(f"{grid.name} has more than one column named {listing(repeated)}. Rename or remove one.")
+        raise RnaduckError(f"{grid.name} has more than one column named {unquoted(repeated)}. Rename or remove one.")
     # Beside `sample`, a column `sample_id` is a covariate, and its name is taken.
     names = ["sheet_sample_id" if name == "sample_id" else name for name in names]
     return {column: name for column, name in enumerate(names) if name and column not in taken}
@@ -248,7 +251,7 @@ def _distinct_libraries(facts: _Facts, identities: dict[Path, tuple[int, int]]) 
         if len(strands) > 1:
             raise RnaduckError(
                 f"{first.path} of sample '{first.sample_id}' is given more than one strandedness: "
-                f"{listing(sorted(strands))}."
+                f"{unquoted(sorted(strands))}."
             )
         libraries.append(replace(first, strand=strands.pop() if strands else "auto"))
     return libraries

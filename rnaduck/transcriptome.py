@@ -3,25 +3,14 @@
 import functools
 import zlib
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from rnaduck.annotation import Annotation
-from rnaduck.errors import RnaduckError
 from rnaduck.reads.exon_index import Segments, index_exons
-from rnaduck.tables.grid import read_grid
-from rnaduck.tables.names import key
 from rnaduck.tables.transcript_ids import TranscriptIds
 from rnaduck.udfs.columns import from_numpy, from_texts, table_from_numpy
-
-_LARGEST_MAP = 256 << 20
-_TRANSCRIPT_HEADINGS = (
-    *("transcriptid", "transcript", "txid", "txname", "tx", "targetid", "isoformid", "isoform"),
-    *("transcriptstableid", "transcriptstableidversion", "ensembltranscriptid", "ensembltranscriptidversion"),
-)
-_GENE_HEADINGS = ("geneid", "gene", "genestableid", "genestableidversion", "ensemblgeneid", "ensemblgeneidversion")
 
 
 class Targets:
@@ -58,43 +47,7 @@ def index_contigs(names: Sequence[str], lengths: Sequence[int], genes: Mapping[i
     return index_exons(exons.append_column("strand", from_texts(["+"] * len(genes))), gene_count).for_contigs(names)
 
 
-def read_transcript_map(source: Any) -> Annotation:
-    """From a table of transcripts and their genes. Without a heading, the column with fewer values has the genes."""
-    grid = read_grid(source, "transcript map", None, _LARGEST_MAP)
-    rows = [*zip(*map(grid.texts, range(len(grid.columns))), strict=True)]
-    columns, first = _find_columns([tuple(grid.headings), *rows[:20]], rows, grid.name)
-    genes: dict[str, str] = {}
-    for row in range(first, len(rows)):
-        transcript, gene = (rows[row][column] for column in columns)
-        if not (transcript and gene):
-            raise RnaduckError(f"{grid.where(row)}: expected a transcript and its gene, but one is missing.")
-        if genes.setdefault(transcript, gene) != gene:
-            raise RnaduckError(
-                f"{grid.where(row)}: {transcript} already belongs to {genes[transcript]}, not to {gene}."
-            )
-    if not genes:
-        raise RnaduckError(f"{grid.name} has no rows of data.")
-    return annotation_without_exons(genes, f"map:crc32:{zlib.crc32(repr(genes).encode()):08x}:{len(genes)}")
-
-
-def _find_columns(head: list[tuple[str, ...]], rows: list[tuple[str, ...]], name: str) -> tuple[tuple[int, int], int]:
-    """The columns of the transcripts and the genes, and the first row of data."""
-    for at, row in enumerate(head):
-        keys = [key(cell) for cell in row]
-        transcript, gene = (
-            next((keys.index(heading) for heading in headings if heading in keys), None)
-            for headings in (_TRANSCRIPT_HEADINGS, _GENE_HEADINGS)
-        )
-        if transcript is not None and gene is not None:
-            return (transcript, gene), at
-    if len(rows[0]) < 2:
-        raise RnaduckError(f"{name} needs two columns: a transcript, and its gene.")
-    first = next((at for at, row in enumerate(rows) if row[0] and row[1]), 0)
-    distinct = [len({row[column] for row in rows[first:]}) for column in (0, 1)]
-    return ((0, 1) if distinct[0] >= distinct[1] else (1, 0)), first
-
-
-def annotation_without_exons(transcript_genes: Mapping[str, str], checksum: str) -> Annotation:
+def annotation_without_exons(transcript_genes: Mapping[str, str]) -> Annotation:
     keys = {gene: place for place, gene in enumerate(dict.fromkeys(transcript_genes.values()))}
 
     def table(rows: int, **columns: pa.Array) -> pa.Table:
@@ -109,4 +62,5 @@ def annotation_without_exons(transcript_genes: Mapping[str, str], checksum: str)
     )
     exons = table_from_numpy(**dict.fromkeys(("gene_key", "transcript_key", "start", "stop"), np.empty(0, np.int32)))
     exons = exons.append_column("chrom", from_texts([])).append_column("strand", from_texts([]))
-    return Annotation(genes, transcripts, exons, checksum)
+    digest = zlib.crc32(repr(dict(transcript_genes)).encode())
+    return Annotation(genes, transcripts, exons, f"map:crc32:{digest:08x}:{len(transcript_genes)}")

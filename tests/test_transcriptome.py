@@ -82,7 +82,7 @@ def test_a_map_as_people_save_it(tmp_path, sam, text):
         (MAP + "t1\tB\nt5\tB\n", "line 5: t1 already belongs to A"),
         ("t1\nt2\n", "two columns"),
         (MAP + "t5\t\n", "line 5"),
-        ("x\ty\n", "no transcript or gene in common"),
+        ("x.1\tx\n", "no transcript or gene in common"),
     ],
 )
 def test_a_bad_map_is_refused(tmp_path, sam, text, cause):

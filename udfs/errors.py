@@ -12,8 +12,13 @@ class InputError(ValueError):
 
 def listing(names: Iterable[object], most: int = 12) -> str:
     """Names for a message, as in `'a', 'b' and 3 more`."""
-    quoted = [f"'{name}'" for name in names]
-    return ", ".join(quoted[:most]) + (f" and {len(quoted) - most} more" if len(quoted) > most else "")
+    return unquoted((f"'{name}'" for name in names), most)
+
+
+def unquoted(items: Iterable[object], most: int = 10) -> str:
+    """The same without quotation marks."""
+    texts = [str(item) for item in items]
+    return ", ".join(texts[:most]) + (f" and {len(texts) - most:,} more" if len(texts) > most else "")
 
 
 def choose_method(name: object, methods: Mapping[str, Choice]) -> Choice:

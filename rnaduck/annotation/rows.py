@@ -2,6 +2,7 @@
 
 import contextlib
 import itertools
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,6 +16,7 @@ from rnaduck.annotation.strings import Codes, Longs, StringPool
 from rnaduck.annotation.text import BLOCK, Checksum, read_blocks
 from rnaduck.errors import RnaduckError
 
+_ENDS_IN_A_KEY = re.compile(rb"\A[^#].*(?:\t|; ?)[A-Za-z_]+ ?\Z")
 _GTF_IDS = {"gene_id", "transcript_id"}
 
 
@@ -67,8 +69,14 @@ def read_rows(path: Path, request: Request, threads: int) -> Rows:
         layout, first_records = detect_layout(str(path), blocks, request.format)
         reader = _Reader(str(path), layout, request)
         # The scanner looks one byte past the end of a line, and the last line may lack its end.
-        for block in itertools.chain([first_records], blocks, [b"\n\n"]):
+        for block in itertools.chain([first_records], blocks):
             reader.feed(block)
+        unfinished = reader.text[reader.state[scanner.POSITION] : reader.filled].tobytes()
+        reader.feed(b"\n\n")
+    if not unfinished.endswith((b"\n", b"\r")) and unfinished.count(b'"') % 2 and not unfinished.startswith(b"#"):
+        raise RnaduckError(f"{path} is cut short: its last line ends inside a quotation. Download or copy it again.")
+    if not layout.is_saf and _ENDS_IN_A_KEY.search(unfinished):
+        raise RnaduckError(f"{path} is cut short: its last line ends in the name of an attribute. Copy it again.")
     return reader.finish(str(checksum))
 
 
@@ -161,6 +169,8 @@ class _Reader:
         detail = int(self.state[scanner.DETAIL])
         if outcome == scanner.TOO_LONG:
             return LINE_TOO_LONG
+        if outcome == scanner.TWO_ROWS:
+            return "it holds two rows, as when a file without a last line break is joined to another. Add the break."
         if outcome == scanner.OPEN_QUOTE:
             return f"the quote after {self.strings[detail]} is never closed. Mend the line; the file may be cut short."
         expected = len(self.fields) if self.layout.is_saf else 9

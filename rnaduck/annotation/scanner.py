@@ -49,7 +49,7 @@ _AT, _LENGTH, _KEY, _KEY_STOP, _START, _STOP, _STYLE, _CODE = range(8)
 MEMOS = (64, 8)
 
 # Why the kernel returned.
-NEEDS_TEXT, NEEDS_STRINGS, BATCH_FULL, TOO_LONG, TOO_FEW_COLUMNS, OPEN_QUOTE = range(6)
+NEEDS_TEXT, NEEDS_STRINGS, BATCH_FULL, TOO_LONG, TOO_FEW_COLUMNS, OPEN_QUOTE, TWO_ROWS = range(7)
 _FASTA_MARK = ord(">")
 
 
@@ -101,6 +101,8 @@ def scan(
             return TOO_FEW_COLUMNS
         role, type_, parents, parents_stop, others_stop = EXON, 0, 0, 0, 0
         if state[HAS_ATTRIBUTES]:
+            if _holds_another_row(text, edges[-1], end):
+                return TWO_ROWS
             start, stop = trim(text, edges[2], edges[3] - 1)
             type_ = intern(characters, bounds, slots, text, start, stop)
             role = vocabulary[type_, ROLE] if type_ < len(vocabulary) else HOLDER
@@ -168,6 +170,18 @@ def _first_sign(text: Bytes, at: int, end: int, separator: int) -> int:
             return byte
         at += 1
     return int(HASH)
+
+
+@helper
+def _holds_another_row(text: Bytes, at: int, end: int) -> bool:
+    """Whether the attributes go on with eight more columns, of which the third is a position."""
+    tabs, has_start = 0, False
+    at = find(text, at, end, TAB, TAB)
+    while at < end:
+        tabs, stop = tabs + 1, find(text, at + 1, end, TAB, TAB)
+        has_start |= tabs == 3 and whole_number(text, at + 1, stop) > 0
+        at = stop
+    return has_start and tabs >= 8
 
 
 @helper

@@ -52,7 +52,7 @@ class _Counted(NamedTuple):
 
 
 def count(
-    files: Sequence[PathLike],
+    files: PathLike | Sequence[PathLike],
     annotation: PathLike,
     output: PathLike,
     *,
@@ -69,7 +69,7 @@ def count(
     >>> count(["a.bam", "b.bam"], "genes.gtf", "counts.txt", paired=True, count_pairs=True, strand="2")
     """
     settings, cores = Flags(**flags), make_cores(threads)
-    given = [os.fspath(file) for file in files]
+    given = [os.fspath(file) for file in ([files] if isinstance(files, str | os.PathLike) else files)]
     paths, strands = [Path(name) for name in given], settings.strands(len(given))
     _check_inputs(given, settings)
     names = ["STDIN" if name == STANDARD_INPUT else name for name in given]

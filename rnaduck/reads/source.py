@@ -4,6 +4,7 @@ import contextlib
 import fcntl
 import io
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -159,6 +160,8 @@ def _converted(source: Source, options: list[str]) -> Iterator[Callable[[memoryv
                 raise _MissingReferenceError(_explain(said, source.head))
             if failed or "EOF marker is absent" in said:
                 raise DamagedFileError(_explain(said, source.head))
+            if unknown := re.search(r"unrecognized reference name (.*); treated as unmapped", said):
+                raise DamagedFileError(f"it has records on {unknown[1]}, which its header does not list")
             _require_line_break(source)
             return 0
 

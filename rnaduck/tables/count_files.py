@@ -1,5 +1,6 @@
 """One file of counts for each library, from htseq-count, STAR, featureCounts or salmon."""
 
+import os
 import re
 import zlib
 from collections.abc import Mapping, Sequence
@@ -16,9 +17,9 @@ from rnaduck.sheets import Library
 from rnaduck.tables import features
 from rnaduck.tables.grid import Grid, read_grid, uncompressed
 from rnaduck.tables.matrix import CountMatrix, as_integers_if_whole, fill_lengths, gene_matrix, read_counts
-from rnaduck.tables.names import listing
 from rnaduck.tables.numbers import is_number
 from rnaduck.tables.salmon import GeneSummer
+from rnaduck.udfs.errors import unquoted
 
 MAX_BYTES = 256 << 20
 # Columns 2 to 4 of STAR's ReadsPerGene.out.tab.
@@ -65,6 +66,7 @@ def read_count_files(
     `transcript_genes` gives each transcript's gene, which salmon's quant.sf needs.
     """
     places = {sample: place for place, sample in enumerate(dict.fromkeys(lib.sample_id for lib in libraries))}
+    _refuse_cut_files([library.path for library in libraries])
     summer = GeneSummer(transcript_genes or {})
     first = _read_file(libraries[0], summer)
     shape = (len(first.gene_ids), len(places))
@@ -91,7 +93,21 @@ def read_count_files(
         gene_lengths=first.gene_lengths,
         effective_lengths=None if first.lengths is None else fill_lengths(lengths, plain_lengths),
         strands=strands,
+        summed_from_transcripts=summer.has_summed,
     )
+
+
+def _refuse_cut_files(paths: Sequence[Path]) -> None:
+    """One program ends all its files alike, and a cut in the last number would otherwise pass for a smaller count."""
+    ends_line = {}
+    for path in paths:
+        with path.open("rb") as file:
+            if not file.peek(2).startswith((b"\x1f\x8b", b"PK")):
+                file.seek(-1, os.SEEK_END)
+                ends_line[path] = file.read() in b"\r\n"
+    if any(ends_line.values()) and not all(ends_line.values()):
+        cut = min(ends_line, key=ends_line.__getitem__)
+        raise RnaduckError(f"{cut} does not end in a line break, as the other files do, so it may be cut short.")
 
 
 def _read_file(library: Library, summer: GeneSummer) -> _Column:
@@ -151,7 +167,7 @@ def _rows_in_order(column: _Column, path: Path, first: _Column, first_path: Path
         return slice(None)
     if unshared := sorted(set(column.gene_ids) ^ set(first.gene_ids)):
         raise RnaduckError(
-            f"{first_path} and {path} do not list the same genes; only one has {listing(unshared, 5)}. "
+            f"{first_path} and {path} do not list the same genes; only one has {unquoted(unshared, 5)}. "
             "Check that neither is cut short, and count all samples on one annotation."
         )
     row_of = {gene: row for row, gene in enumerate(column.gene_ids)}

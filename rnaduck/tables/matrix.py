@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 from rnaduck.errors import RnaduckError, warn
 from rnaduck.tables import features
 from rnaduck.tables.grid import Grid, Source, read_grid
-from rnaduck.tables.names import listing
 from rnaduck.tables.numbers import is_number, read_numbers
 from rnaduck.tables.sample_columns import sample_columns
 from rnaduck.tables.scale import check_estimated_counts
+from rnaduck.udfs.errors import unquoted
 
 MAX_BYTES = 2 << 30
 MAX_CELLS = 500_000_000
@@ -38,11 +38,18 @@ class CountMatrix:
     effective_lengths: NDArray[np.float64] | None = None
     exon_ids: list[str] | None = None
     strands: dict[Path, str] = field(default_factory=dict)
+    summed_from_transcripts: bool = False
 
 
 def read_matrix(source: Source, sample_ids: Sequence[str] | None = None) -> CountMatrix:
     """Read genes by samples from a file or frame: the named samples in that order, or else all of them."""
-    return gene_matrix(_read(source, "count matrix"), sample_ids)
+    grid = _read(source, "count matrix")
+    if grid.find("tpm") is not None and (column := grid.find("numreads", "expectedcount", "estcounts")) is not None:
+        raise RnaduckError(
+            f"{grid.name} is one sample's quantification, not a matrix. Give salmon's files as each sample's file; of "
+            f"other programs, gather the column {grid.headings[column]} of all samples."
+        )
+    return gene_matrix(grid, sample_ids)
 
 
 def gene_matrix(grid: Grid, sample_ids: Sequence[str] | None) -> CountMatrix:
@@ -91,7 +98,7 @@ def with_lengths(matrix: CountMatrix, source: Source) -> CountMatrix:
     features.check_distinct(grid, gene_ids, "gene", "Give each gene one row.")
     row_of = {gene: row for row, gene in enumerate(gene_ids)}
     if missing := [gene for gene in matrix.gene_ids if gene not in row_of]:
-        raise RnaduckError(f"{grid.name} has no length for these genes of the counts: {listing(missing)}.")
+        raise RnaduckError(f"{grid.name} has no length for these genes of the counts: {unquoted(missing)}.")
     rows = [row_of[gene] for gene in matrix.gene_ids]
     lengths = read_numbers(grid, columns, gene_ids).T.take(rows, axis=1).T
     # RSEM writes 0 for a gene too short for a fragment, which then has no reads either.
@@ -155,7 +162,7 @@ def _layout(grid: Grid, sample_ids: Sequence[str] | None) -> tuple[Grid, list[st
 def _counts(grid: Grid, ids: list[str], samples: dict[str, int], lengths: NDArray[np.float64] | None) -> Counts:
     values = read_counts(grid, list(samples.values()), ids)
     if empty := [sample for sample, column in zip(samples, values.T, strict=True) if not column.any()]:
-        warn(f"In {grid.name}, every count of these samples is 0: {listing(empty)}.")
+        warn(f"In {grid.name}, every count of these samples is 0: {unquoted(empty)}.")
     counts = as_integers_if_whole(values)
     if counts is values:
         check_estimated_counts(grid.name, [grid.headings[column] for column in samples.values()], values, lengths)

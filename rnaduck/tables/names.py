@@ -1,7 +1,6 @@
 """What columns and files are called."""
 
 import re
-from collections.abc import Iterable
 from pathlib import PurePath
 
 # What aligners, counters and pipelines append to a sample's name.
@@ -27,9 +26,3 @@ def sample_name(path: PurePath) -> str:
     while ending := _ENDING.search(name):
         name = name[: ending.start()]
     return name or path.parent.name or path.name
-
-
-def listing(items: Iterable[object], most: int = 10) -> str:
-    """Items for a message, the first few by name."""
-    names = [str(item) for item in items]
-    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")

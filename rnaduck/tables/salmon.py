@@ -12,8 +12,8 @@ from rnaduck.errors import RnaduckError, warn
 from rnaduck.tables.features import check_distinct
 from rnaduck.tables.grid import Grid
 from rnaduck.tables.matrix import read_counts
-from rnaduck.tables.names import listing
 from rnaduck.tables.transcript_ids import TranscriptIds
+from rnaduck.udfs.errors import unquoted
 
 
 class GeneEstimates(NamedTuple):
@@ -30,6 +30,7 @@ class GeneSummer:
 
     def __init__(self, transcript_genes: Mapping[str, str]) -> None:
         self._transcript_genes = transcript_genes
+        self.has_summed = False
         self._names: list[str] = []
         self._gene_ids: list[str] = []
         self._gene_of_row = np.empty(0, dtype=np.int64)
@@ -60,7 +61,7 @@ class GeneSummer:
             # salmon lists a transcript as its own gene when its map lacks it.
             genes = [self._transcript_genes.get(name, name) for name in names]
         else:
-            ids = TranscriptIds(self._transcript_genes)
+            ids, self.has_summed = TranscriptIds(self._transcript_genes), True
             genes = [self._transcript_genes.get(ids.find(name) or "", "") for name in names]
         if lost := [row for row, gene in enumerate(genes) if not gene]:
             self._report_lost(
@@ -78,8 +79,8 @@ class GeneSummer:
             )
         fact = f"{len(lost):,} transcripts of {name}, with {share:.1%} of its reads, are not in the annotation"
         if share > 0.5 or len(lost) == transcripts:
-            raise RnaduckError(f"{fact}: {listing(lost, 3)}. Give the annotation that salmon's index was made from.")
-        warn(f"{fact}, and were left out: {listing(lost, 3)}.")
+            raise RnaduckError(f"{fact}: {unquoted(lost, 3)}. Give the annotation that salmon's index was made from.")
+        warn(f"{fact}, and were left out: {unquoted(lost, 3)}.")
 
     @cached_property
     def _known_genes(self) -> set[str]:

@@ -8,7 +8,8 @@ from pathlib import PurePosixPath
 from rnaduck.errors import RnaduckError, warn
 from rnaduck.tables import features
 from rnaduck.tables.grid import Grid
-from rnaduck.tables.names import key, listing, sample_name
+from rnaduck.tables.names import key, sample_name
+from rnaduck.udfs.errors import unquoted
 
 _ANNOTATION = {
     *features.LANDMARKS,
@@ -35,14 +36,14 @@ def sample_columns(grid: Grid, id_column: int, sample_ids: Sequence[str] | None)
     ]
     if not columns:
         raise RnaduckError(
-            f"{grid.name} has no column of counts. Its header reads: {listing(text[:60] for text in grid.headings)}."
+            f"{grid.name} has no column of counts. Its header reads: {unquoted(text[:60] for text in grid.headings)}."
         )
     for column in columns:
         if not grid.headings[column]:
             row, text = next((row, text) for row, text in enumerate(grid.texts(column)) if text)
             raise RnaduckError(f"{grid.where(row)}: '{text}' is in a column that has no heading. Name its sample.")
     if repeated := [name for name, count in Counter(grid.headings[column] for column in columns).items() if count > 1]:
-        raise RnaduckError(f"{grid.name} has more than one column named {listing(repeated)}. Rename or remove one.")
+        raise RnaduckError(f"{grid.name} has more than one column named {unquoted(repeated)}. Rename or remove one.")
     headings = {grid.headings[column]: column for column in columns}
     return _all_samples(headings) if sample_ids is None else _named_samples(grid.name, headings, sample_ids)
 
@@ -101,14 +102,15 @@ def _named_samples(name: str, headings: dict[str, int], sample_ids: Sequence[str
         for sample, spelling in wanted.items():
             matches = candidates[spelling]
             if len(matches) > 1:
-                raise RnaduckError(f"{name}: columns {listing(matches)} could each be sample '{sample}'. Rename them.")
+                raise RnaduckError(f"{name}: columns {unquoted(matches)} could each be sample '{sample}'. Rename them.")
             if matches and claims[spelling] == 1:
                 found[sample] = free.pop(matches[0])
     if missing := [sample for sample in sample_ids if sample not in found]:
+        others = f"its columns that no sample matches are {unquoted(free)}" if free else "it has no other columns"
         raise RnaduckError(
-            f"{name} has no column for these samples of the sheet: {listing(missing, 50)}. Samples are joined by "
-            f"name; {f'its columns that no sample matches are {listing(free)}' if free else 'it has no other columns'}."
+            f"{name} has no column for these samples of the sheet: {unquoted(missing, 50)}. Samples are joined by "
+            f"name; {others}."
         )
     if free:
-        warn(f"These columns of {name} are not in the sample sheet, and were left out: {listing(free)}.")
+        warn(f"These columns of {name} are not in the sample sheet, and were left out: {unquoted(free)}.")
     return {sample: found[sample] for sample in sample_ids}

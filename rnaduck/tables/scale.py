@@ -30,7 +30,8 @@ def check_estimated_counts(
     if not len(positive):
         return
     whole = float(np.mean(positive == np.rint(positive)))
-    rarely_whole = len(positive) >= _ENOUGH_VALUES and whole < 0.05
+    by_rounding = 0.1 * np.allclose(positive * 10, np.rint(positive * 10), rtol=0, atol=1e-6)
+    rarely_whole = len(positive) >= _ENOUGH_VALUES and whole < 0.05 + by_rounding
     cause = _by_name(name, headings) or _by_range(values, positive, whole)
     if not cause and rarely_whole:
         cause = _by_distribution(values, positive, lengths)

@@ -11,7 +11,11 @@ WITH rates AS (
 ),
 
 totals AS (
-    SELECT sample_id, nullif(sum(count), 0) AS fragments, nullif(sum(per_base), 0) AS per_base
+    SELECT
+        sample_id,
+        nullif(sum(count), 0) AS fragments,
+        -- Shares of a million mean little if much of the library is left out.
+        if(sum(count) FILTER (per_base IS NULL) > 0.05 * sum(count), NULL, nullif(sum(per_base), 0)) AS per_base
     FROM rates
     GROUP BY sample_id
 )
@@ -32,4 +36,5 @@ COMMENT ON COLUMN expression.gene_id IS 'The gene''s id.';
 COMMENT ON COLUMN expression.count IS 'As in counts.';
 COMMENT ON COLUMN expression.cpm IS 'Counts per million assigned fragments.';
 COMMENT ON COLUMN expression.fpkm IS 'CPM per thousand bases. NULL without lengths.';
-COMMENT ON COLUMN expression.tpm IS 'Counts per base, scaled to add up to a million. NULL without lengths.';
+COMMENT ON COLUMN expression.tpm IS
+'Counts per base, scaled to add up to a million. NULL if genes without a length have over 5% of the counts.';

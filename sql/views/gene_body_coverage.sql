@@ -8,8 +8,8 @@ SELECT
     depth,
     (depth - min(depth) OVER curve) / nullif(max(depth) OVER curve - min(depth) OVER curve, 0) AS scaled_depth
 FROM _rna.body_depths
-WINDOW curve AS (PARTITION BY sample_id)
-WHERE NOT EXISTS (SELECT 1 FROM _rna.needs_genome);
+WHERE NOT EXISTS (SELECT 1 FROM _rna.needs_genome)
+WINDOW curve AS (PARTITION BY sample_id);
 
 COMMENT ON VIEW gene_body_coverage IS 'One row per sample and hundredth of a transcript''s length: the summed depth.';
 COMMENT ON COLUMN gene_body_coverage.sample_id IS 'The sample''s name.';

@@ -53,7 +53,8 @@ WITH ratios AS (
     FROM corrected JOIN truth USING (sample_id, gene_id) SEMI JOIN fitted USING (gene_id)
 )
 SELECT stddev_pop(centred) FROM (
-    SELECT ratio - avg(ratio) OVER (PARTITION BY gene_id) - avg(ratio) OVER (PARTITION BY sample_id) AS centred FROM ratios
+    SELECT ratio - avg(ratio) OVER (PARTITION BY gene_id) - avg(ratio) OVER (PARTITION BY sample_id) AS centred
+    FROM ratios
 )
 """
 
@@ -149,6 +150,7 @@ def _evaluate(decay: str, setting: str, seed: int) -> dict[str, dict[str, Any]]:
     results: dict[str, dict[str, Any]] = defaultdict(dict)
     with duckdb.connect() as connection:
         rnaduck.register(connection)
+        connection.execute("SET enable_progress_bar = false")
         for name, table in simulate_coverage(setting, decay=decay, genes=GENES, seed=seed)._asdict().items():
             connection.register(name, table)
         connection.execute(_PREPARE)
@@ -159,8 +161,9 @@ def _evaluate(decay: str, setting: str, seed: int) -> dict[str, dict[str, Any]]:
         for name, (values, arguments) in CORRECTIONS.items():
             own = results[name]
             connection.execute(
-                f"CREATE OR REPLACE TABLE corrected AS SELECT sample_id, gene_id, round(value) AS count FROM ({values});"
-                "CREATE OR REPLACE TABLE nulls AS FROM corrected SEMI JOIN (FROM fitted WHERE NOT changed) USING (gene_id)"
+                f"CREATE OR REPLACE TABLE corrected AS SELECT sample_id, gene_id, round(value) count FROM ({values});"
+                "CREATE OR REPLACE TABLE nulls AS"
+                " FROM corrected SEMI JOIN (FROM fitted WHERE NOT changed) USING (gene_id)"
             )
             own["error"], own["calls"] = columns(_ERROR).item(), []
             own["cv"] = columns("SELECT mean, trend FROM cv_against_mean('nulls', 'count') ORDER BY mean")

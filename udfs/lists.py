@@ -30,7 +30,7 @@ def call_on_lists(names: pa.Array, arguments: pa.Array, options: pa.Array, warn:
     for name, lists, keywords in zip(names.to_pylist(), arguments, options.to_pylist(), strict=True):
         module, function = FUNCTIONS[name].split(":")
         answer, refusal = None, None
-        if not lists.values.null_count:
+        if lists.is_valid and not lists.values.null_count:
             arrays = [to_floats(values.values) for values in lists.values]
             call = getattr(importlib.import_module(f".{module}", __package__), function)
             warns = {"warn": warn} if "warn" in inspect.signature(call).parameters else {}

@@ -1,6 +1,6 @@
 -- How much of each gene a sample has lost to degradation, compared with the other samples, and the counts without it.
--- One row per sample and gene of `source`. di is the share that was lost, and adjusted_count is corrected for it and for
--- sequencing depth. log_offset is for `de(offsets := ...)` on the raw counts. `status` says how the gene was fitted.
+-- One row per sample and gene of `source`. di is the share that was lost, and adjusted_count is corrected for it and
+-- for depth. log_offset is for `de(offsets := ...)` on the raw counts. `status` says how the gene was fitted.
 -- 'nmf' is DegNorm (Xiong et al. 2019), which takes noise and isoform switches for decay too; 'decay' tests first.
 -- Reads: _rna_apply, _rna_spooled
 CREATE OR REPLACE TEMP MACRO degnorm(

@@ -1,6 +1,6 @@
 -- NMF over-approximation (Xiong et al. 2019) of one gene. `depths` has a list for each sample, with a depth for each
--- position. A struct of lists: abundance times envelope is the closest curve of one shape that lies above each sample's,
--- and di is the share of its area that was not observed. The envelope's highest point is 1.
+-- position. A struct of lists: abundance times envelope is the closest curve of one shape that lies above each
+-- sample's, and di is the share of its area that was not observed. The envelope's highest point is 1.
 -- Reads: _rna_call
 CREATE OR REPLACE TEMP MACRO nmf_oa(depths) AS
 list_transform(

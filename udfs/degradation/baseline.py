@@ -111,7 +111,7 @@ def _without_worst_bin(blocks: Floats, abundances: Floats, envelope: Floats, bin
             misfits[column] = max(misfits[column], (abundances[sample] * envelope[column] - depth) / (depth + 1))
     worst, worst_score = 0, -1.0
     for first in range(0, columns, bin_width):
-        score = np.mean(misfits[first : first + bin_width] ** 2)
+        score = float(np.mean(misfits[first : first + bin_width] ** 2))
         if score > worst_score:
             worst, worst_score = first, score
     dropped = min(bin_width, columns - worst)

@@ -6,16 +6,18 @@
 CREATE OR REPLACE TEMP MACRO degnorm(
     coverage := 'coverage', method := 'nmf', source := NULL, sheet := NULL, study := NULL
 ) AS TABLE
-WITH _rna_fit AS MATERIALIZED (
+WITH _rna_spool AS MATERIALIZED (
+    SELECT spooled AS receipt FROM _rna_spooled(coverage, source, sheet, study) AS spooled
+),
+
+_rna_fit AS MATERIALIZED (
     SELECT
         answer.texts,
         answer.numbers,
         len(answer.texts['gene_id']) AS genes,
         len(answer.texts['sample_id']) AS samples
     FROM _rna_apply(
-        'degnorm',
-        { 'method': method, 'spool': (SELECT spooled FROM _rna_spooled(coverage, source, sheet, study) AS spooled) },
-        source, sheet, study
+        'degnorm', { 'method': method, 'spool': (SELECT spool.receipt FROM _rna_spool AS spool) }, source, sheet, study
     ) AS answer
 )
 

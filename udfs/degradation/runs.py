@@ -22,7 +22,7 @@ LONGEST_GENE = 50_000_000
 _RUN = np.dtype([("sample", "i4"), ("start", "i4"), ("stop", "i4"), ("depth", "f4")])  # from 0, without the stop
 _RUNS_PER_PAGE = 2_000_000
 _RUNS_PER_READ = 500_000
-_GENES_PER_READ = 32  # so that a small study keeps all cores busy too
+_GENES_PER_READ = 8  # so that a small study keeps all cores busy too
 
 
 class Spool:

@@ -66,7 +66,10 @@ def speed(work: Path, data: Path) -> Iterator[Row]:
 
 
 def beside_r(task: str, folder: Path, work: Path) -> Row:
-    """Both sides have their input in memory and their code loaded. Ours is the median of three runs."""
+    """Both sides have their input in memory and their code loaded. Ours is the median of three runs.
+
+    R's time includes the worker processes that `degnorm` starts for itself.
+    """
     theirs = work / "degnorm_in_r.csv"
     peer_seconds = float(measure(["Rscript", HERE / "degradation.R", folder, CORES, theirs]).output.split()[-1])
     with duckdb.connect() as connection:
@@ -97,7 +100,7 @@ def whole_study(files: list[Path], annotation: Path, work: Path) -> Iterator[Row
         measure([RNADUCK, "load", study, "--samples", sheet, "--annotation", annotation])
     for method in ("nmf", "decay"):
         fit = f"degnorm(method := '{method}'"
-        few = "WITH few AS (FROM counts WHERE hash(gene_id) % 100 = 0)"
+        few = "WITH few AS (FROM counts WHERE hash(gene_id) % 10 = 0)"
         measure([RNADUCK, "sql", study, f"{few} SELECT count(di) FROM {fit}, source := 'few')"])  # compiles
         cost = measure([RNADUCK, "sql", study, f"SELECT count(di) FROM {fit})"])
         yield Row(f"`{fit})`, all genes x {2 * len(files)} samples", cost.seconds, note=f"{cost.peak_gb:.2f} GB")

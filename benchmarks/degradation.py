@@ -53,7 +53,8 @@ WITH ratios AS (
     FROM corrected JOIN truth USING (sample_id, gene_id) SEMI JOIN fitted USING (gene_id)
 )
 SELECT stddev_pop(centred) FROM (
-    SELECT ratio - avg(ratio) OVER (PARTITION BY gene_id) - avg(ratio) OVER (PARTITION BY sample_id) AS centred FROM ratios
+    SELECT ratio - avg(ratio) OVER (PARTITION BY gene_id) - avg(ratio) OVER (PARTITION BY sample_id) AS centred
+    FROM ratios
 )
 """
 
@@ -65,7 +66,10 @@ def speed(work: Path, data: Path) -> Iterator[Row]:
 
 
 def beside_r(task: str, folder: Path, work: Path) -> Row:
-    """Both sides have their input in memory and their code loaded. Ours is the median of three runs."""
+    """Both sides have their input in memory and their code loaded. Ours is the median of three runs.
+
+    R's time includes the worker processes that `degnorm` starts for itself.
+    """
     theirs = work / "degnorm_in_r.csv"
     peer_seconds = float(measure(["Rscript", HERE / "degradation.R", folder, CORES, theirs]).output.split()[-1])
     with duckdb.connect() as connection:
@@ -96,7 +100,7 @@ def whole_study(files: list[Path], annotation: Path, work: Path) -> Iterator[Row
         measure([RNADUCK, "load", study, "--samples", sheet, "--annotation", annotation])
     for method in ("nmf", "decay"):
         fit = f"degnorm(method := '{method}'"
-        few = "WITH few AS (FROM counts WHERE hash(gene_id) % 100 = 0)"
+        few = "WITH few AS (FROM counts WHERE hash(gene_id) % 10 = 0)"
         measure([RNADUCK, "sql", study, f"{few} SELECT count(di) FROM {fit}, source := 'few')"])  # compiles
         cost = measure([RNADUCK, "sql", study, f"SELECT count(di) FROM {fit})"])
         yield Row(f"`{fit})`, all genes x {2 * len(files)} samples", cost.seconds, note=f"{cost.peak_gb:.2f} GB")
@@ -149,6 +153,7 @@ def _evaluate(decay: str, setting: str, seed: int) -> dict[str, dict[str, Any]]:
     results: dict[str, dict[str, Any]] = defaultdict(dict)
     with duckdb.connect() as connection:
         rnaduck.register(connection)
+        connection.execute("SET enable_progress_bar = false")
         for name, table in simulate_coverage(setting, decay=decay, genes=GENES, seed=seed)._asdict().items():
             connection.register(name, table)
         connection.execute(_PREPARE)
@@ -159,8 +164,9 @@ def _evaluate(decay: str, setting: str, seed: int) -> dict[str, dict[str, Any]]:
         for name, (values, arguments) in CORRECTIONS.items():
             own = results[name]
             connection.execute(
-                f"CREATE OR REPLACE TABLE corrected AS SELECT sample_id, gene_id, round(value) AS count FROM ({values});"
-                "CREATE OR REPLACE TABLE nulls AS FROM corrected SEMI JOIN (FROM fitted WHERE NOT changed) USING (gene_id)"
+                f"CREATE OR REPLACE TABLE corrected AS SELECT sample_id, gene_id, round(value) count FROM ({values});"
+                "CREATE OR REPLACE TABLE nulls AS"
+                " FROM corrected SEMI JOIN (FROM fitted WHERE NOT changed) USING (gene_id)"
             )
             own["error"], own["calls"] = columns(_ERROR).item(), []
             own["cv"] = columns("SELECT mean, trend FROM cv_against_mean('nulls', 'count') ORDER BY mean")

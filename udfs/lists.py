@@ -45,7 +45,7 @@ def call_on_lists(names: pa.Array, arguments: pa.Array, options: pa.Array, warn:
 
     def call_one(row: tuple[str, pa.ListScalar, str | None]) -> tuple[Floats | None, str | None]:
         name, lists, keywords = row
-        if lists.values.null_count:
+        if not lists.is_valid or lists.values.null_count:
             return None, None
         arrays, call = [to_floats(values.values) for values in lists.values], _find(FUNCTIONS[name])
         warns = {"warn": warn} if "warn" in inspect.signature(call).parameters else {}

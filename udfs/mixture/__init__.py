@@ -1,0 +1,1 @@
+"""Titrations of two RNA sources: their model, and comparisons whose truth it gives."""

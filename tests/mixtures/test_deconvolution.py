@@ -156,12 +156,24 @@ def test_profiles_follow_each_samples_own_levels(db, method):
     assert np.corrcoef(*departures)[0, 1] > 0.3
 
 
-@pytest.mark.parametrize(("shares", "spread"), [(WIDE, 0.5), ((0, 0, 0), 2)])
-def test_warns_where_no_gene_is_silent(db, shares, spread):
-    load(db, *simulate(np.repeat(shares, 4), spread)[0][:2])
-    with pytest.warns(RnaduckWarning, match="cannot fix the scale"):
-        found = estimates(db)
-    assert np.abs(found - np.repeat(shares, 4)).max() < 0.2
+def test_warns_where_no_gene_is_silent(db):
+    true = np.repeat(WIDE, 4)
+    load(db, *simulate(true, 0.5)[0][:2])
+    with pytest.warns(RnaduckWarning, match="cannot fix the scale.*one factor"):
+        assert np.corrcoef(estimates(db), true)[0, 1] > 0.98
+
+
+def test_no_second_source(db):
+    load(db, *simulate(np.zeros(12), 2)[0][:2])
+    with pytest.warns(RnaduckWarning, match="no more than replicates"):
+        assert estimates(db).max() < 0.001
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("pair", [("A549", "H838"), ("H2228", "A549")])
+def test_other_cell_lines_with_one_reference(db, data, pair):
+    true = mix_reads(db, *lines(data, "mixology_pilot", *pair), 0, LOW)
+    np.testing.assert_allclose(estimates(db, ", 'other', 'demix'"), true, atol=0.02)
 
 
 @pytest.mark.parametrize(

@@ -98,7 +98,7 @@ def test_degradation_adds_most_noise_to_polya(titration):
 
 def test_predicted_log2fc(db):
     rows = db.sql("SELECT predicted_log2fc(3, 1, 0), predicted_log2fc(-60, 0.75, 0), predicted_log2fc(1, 0.5, 0.25)")
-    assert rows.fetchone() == pytest.approx((3, -2, np.log2(1.5 / 1.25)))
+    assert rows.fetchall()[0] == pytest.approx((3, -2, np.log2(1.5 / 1.25)))
     with pytest.raises(duckdb.Error, match="from 0 to 1"):
         db.sql("SELECT predicted_log2fc(1, 75, 25)").fetchall()
 

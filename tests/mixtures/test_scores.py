@@ -101,7 +101,7 @@ def test_rmse_sets_bounded_genes_apart(db):
         WITH found(gene_id, log2fc) AS (VALUES (1, 1), (2, 2), (3, 3), (4, NULL), (5, 1)),
         fit(gene_id, m, bounded) AS (VALUES (1, 2, false), (2, 2, false), (3, 10, true), (4, 0, true))
         FROM mixture_rmse('found', 'fit', 1, 0)
-    """).fetchone() == pytest.approx((3, np.sqrt(50 / 3), 1, 1, np.sqrt(1 / 2)))
+    """).fetchall()[0] == pytest.approx((3, np.sqrt(50 / 3), 1, 1, np.sqrt(1 / 2)))
 
 
 def test_one_call_equals_its_parts(titration):
@@ -121,7 +121,7 @@ def test_one_call_equals_its_parts(titration):
         SELECT calls.*, one.rmse, other.rmse, other.median_error, other.bounded_genes, other.rmse_without_bounded
         FROM de_metrics('found', 'truth') AS calls, mixture_rmse('found', 'whole', 0.75, 0.25) AS one,
             mixture_rmse('found', 'left_out', 0.75, 0.25) AS other
-    """).fetchone()
+    """).fetchall()[0]
     assert list(scores.iloc[-1, 2:]) == pytest.approx(by_hand)
     assert 0.5 < scores.recovery.iloc[-1] < 1
     assert scores.left_out_bounded_genes[0] > 0
@@ -195,4 +195,4 @@ def test_the_pilots_closest_lines(real_study):
         SELECT one.condition, other.condition FROM lines AS one JOIN lines AS other ON one.condition < other.condition
         ORDER BY (one.x - other.x) ^ 2 + (one.y - other.y) ^ 2
     """)
-    assert closest.fetchone() == ("H1975", "HCC827")
+    assert closest.fetchall()[0] == ("H1975", "HCC827")

@@ -9,15 +9,15 @@ from scipy.optimize import minimize
 from ..experiment import Floats
 from ..threads import gene_blocks, parallel_map
 from .convolution import convolve
-from .scale import find_scale, from_origin
+from .scale import find_scale, from_origin, own_scatter
 from .sources import Deconvolved, Libraries
 
 _GENES = 2000  # those that differ most clearly give the proportions
 _MARGIN = 1e-4  # between a proportion and 0 or 1
 _LEAST_START = 0.005
 _DISPERSION_SPREAD = 1.5  # the prior standard deviation of a log dispersion around the pure source's
+_CHANGE_SPREAD = 1.0  # that of a log fold change between the sources, which has Student's t with 3 degrees of freedom
 _STEPS = 60
-_DOUBT = "no genes are seen to be silent in the second source, so its fold changes are taken to be symmetric"
 
 
 class _Fit(NamedTuple):
@@ -31,22 +31,25 @@ def demix(mixed: Libraries, pure: Libraries) -> Deconvolved:
     genes = np.argsort(-np.square(deviations).sum(axis=1), kind="stable")[:_GENES]
     leading = np.linalg.svd(deviations[genes], full_matrices=False)[2][0]
     proportions, _ = _anchored(mixed, pure, np.maximum(leading / leading[np.abs(leading).argmax()], _MARGIN))
-    fitted = _maximise(mixed, pure, genes, np.maximum(proportions, _LEAST_START), free=True)
-    proportions, is_fixed = _anchored(mixed, pure, fitted.proportions)
+    scatter = own_scatter(mixed, pure, proportions)
+    fitted = _maximise(mixed, pure, genes, np.maximum(proportions, _LEAST_START), scatter, free=True)
+    proportions, doubt = _anchored(mixed, pure, fitted.proportions)
 
     def profiles() -> Floats:
         rows = np.arange(len(deviations))
         blocks = [rows[block] for block in gene_blocks(rows.size, 8 * proportions.size)]
-        return np.vstack(parallel_map(lambda block: _maximise(mixed, pure, block, proportions).profiles, blocks))
+        return np.vstack(
+            parallel_map(lambda block: _maximise(mixed, pure, block, proportions, scatter).profiles, blocks)
+        )
 
-    return Deconvolved(proportions, profiles, None if is_fixed else _DOUBT)
+    return Deconvolved(proportions, profiles, doubt)
 
 
-def _anchored(mixed: Libraries, pure: Libraries, places: Floats) -> tuple[Floats, bool]:
+def _anchored(mixed: Libraries, pure: Libraries, places: Floats) -> tuple[Floats, str | None]:
     """The likelihood is trusted with the samples' spacing only. Its maximum over their scale is far too high."""
     relative = from_origin(mixed, pure, places)
-    largest, is_fixed = find_scale(mixed, pure, relative)
-    return _within_bounds(relative * largest), is_fixed
+    largest, doubt = find_scale(mixed, pure, relative)
+    return _within_bounds(relative * largest), doubt
 
 
 def _standard_differences(mixed: Libraries, pure: Libraries) -> Floats:
@@ -60,14 +63,23 @@ def _within_bounds(proportions: Floats) -> Floats:
 
 
 def _maximise(
-    mixed: Libraries, pure: Libraries, genes: NDArray[np.intp], proportions: Floats, *, free: bool = False
+    mixed: Libraries,
+    pure: Libraries,
+    genes: NDArray[np.intp],
+    proportions: Floats,
+    scatter: float,
+    *,
+    free: bool = False,
 ) -> _Fit:
     """Fit each gene's mean in both sources and its dispersion in the second, to the mixed and the pure samples.
 
     With `free`, the proportions are fitted too, but keep their sum. Each parameter moves in units of about its standard
     error, so that one quasi-Newton search serves all.
     """
-    counts, pure_counts, known = mixed.counts[genes], pure.counts[genes], pure.dispersions[genes, None]
+    counts, pure_counts = mixed.counts[genes], pure.counts[genes]
+    known = pure.dispersions[genes, None] * scatter
+    # What the mixtures have in common separates them from the pure samples, however many those are.
+    apart = pure.dispersions[genes, None] * (1 + (1 - scatter) * pure.sizes.size)
     first, pooled = pure.shares[genes], mixed.shares[genes]
     second = np.maximum((pooled - (1 - proportions.mean()) * first) / proportions.mean(), pooled / 20)
     origin, at_origin = np.log([first, second, known[:, 0]]), np.outer(first, pure.sizes)
@@ -75,7 +87,7 @@ def _maximise(
     parts = np.stack([np.outer(first, 1 - proportions), np.outer(second, proportions)]) * mixed.sizes
     precisions = 1 / (parts + known * parts**2).sum(axis=0)
     information = (parts**2 * precisions).sum(axis=2)
-    information[0] += (1 / (known + 1 / at_origin)).sum(axis=1)
+    information[0] += (1 / (apart + 1 / at_origin)).sum(axis=1)
     by_dispersion = np.square(known * parts[1] ** 2 * precisions).sum(axis=1) / 2
     units = 1 / np.sqrt(1 + np.vstack([information, by_dispersion]))
     proportion_units = free / np.sqrt(1 + (np.square(np.outer(second - first, mixed.sizes)) * precisions).sum(axis=0))
@@ -89,14 +101,17 @@ def _maximise(
         sums = convolve(counts, means, np.stack([known, dispersions]))
         pure_means = first * pure.sizes
         surprise = (logs[2] - origin[2]) / _DISPERSION_SPREAD
+        change = logs[1] - logs[0]
         log_likelihood = (
             sums.log_probability.sum()
             + (pure_counts * (logs[0] - origin[0])[:, None]).sum()
-            - ((pure_counts + 1 / known) * np.log((1 + known * pure_means) / (1 + known * at_origin))).sum()
+            - ((pure_counts + 1 / apart) * np.log((1 + apart * pure_means) / (1 + apart * at_origin))).sum()
             - np.square(surprise).sum() / 2
+            - 2 * np.log1p(change**2 / _CHANGE_SPREAD**2).sum()
         )
         by_gene = np.vstack([sums.by_log_mean.sum(axis=2), sums.by_log_dispersion[1].sum(axis=1)])
-        by_gene[0] += ((pure_counts - pure_means) / (1 + known * pure_means)).sum(axis=1)
+        by_gene[0] += ((pure_counts - pure_means) / (1 + apart * pure_means)).sum(axis=1)
+        by_gene[:2] += np.array([[4], [-4]]) * change / (_CHANGE_SPREAD**2 + change**2)
         by_gene[2] -= surprise / _DISPERSION_SPREAD
         by_source = sums.by_log_mean.sum(axis=1)
         by_sample = (by_source[1] / shares - by_source[0] / (1 - shares)) * (shares > _MARGIN) * (shares < 1 - _MARGIN)

@@ -19,7 +19,7 @@ _ROOT_RANGE = (1e-4, 1.0)
 _LOG_WEIGHT_PRIOR_RANGE = (-8.0, 5.0)
 _LOG_STRENGTH_RANGE = (-10.0, 10.0)  # beyond the least strength, in units of it
 _STEPS = 400
-_DOUBT = "ISOpure's prior draws the second source towards the pure one until the richest sample is nearly pure"
+_DOUBT = "ISOpure's prior has raised them until the richest sample is nearly pure, so all may be too high"
 
 
 def isopure(mixed: Libraries, pure: Libraries) -> Deconvolved:

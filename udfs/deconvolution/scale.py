@@ -18,19 +18,23 @@ _EXTREME = 0.003  # the share of them that counts as changing most
 _SILENT = 0.1  # of a typical gene's level in the second source over that in the pure one
 _STEEPEST = 500
 _LEAST_COUNT = 20
+_NOISE = 1.3  # a mean square of changes, in standard errors, below which there is no sign of a second source
 _PRIOR_DF = 5
 _TAIL_DF = 8
 _GRID, _ROUNDS = 240, 150
+_NO_SIGN = "the samples differ from the pure ones no more than replicates do, so they get 0"
+_NO_EDGE = "no genes are seen to be silent in the second source, so all may be off by one factor"
 
 
 class Scale(NamedTuple):
     largest: float  # the proportion of the richest sample
-    is_fixed: bool  # whether genes are nearly silent; otherwise it rests on the symmetry of fold changes
+    doubt: str | None  # why it is not fixed
 
 
 class _Lines(NamedTuple):
     levels: Floats  # genes by the two ends
     covariances: Floats  # genes by ends by ends
+    scatter: float  # the mixtures' dispersion around their lines, over the pure samples'
 
 
 def from_origin(mixed: Libraries, pure: Libraries, places: Floats) -> Floats:
@@ -43,13 +47,12 @@ def from_origin(mixed: Libraries, pure: Libraries, places: Floats) -> Floats:
     spread = np.ptp(places)
     if places.size < 3 or spread < 1e-6:
         return np.asarray(places / places.max())
-    places = (places - places.min()) / spread
     genes = _well_counted(mixed)
-    levels, covariances = _fit_lines(mixed, pure, places, genes, through_pure=False)
     # Genes that are high in the second source and nearly absent from the pure one mark the origin most sharply.
-    rises = np.log(levels[:, 1] / levels[:, 0]) - 2 * _log_ratio_errors(levels, covariances)
-    steepest = np.argsort(-rises, kind="stable")[:_STEEPEST]
-    genes, levels, covariances = genes[steepest], levels[steepest], covariances[steepest]
+    rises, errors = _log_ratios(mixed, pure, places / places.max(), genes)
+    genes = genes[np.argsort(2 * errors - rises, kind="stable")[:_STEEPEST]]
+    places = (places - places.min()) / spread
+    levels, covariances, _ = _fit_lines(mixed, pure, places, genes, through_pure=False)
     reference, dispersions = pure.shares[genes], pure.dispersions[genes] * (1 + 1 / pure.sizes.size)
 
     def misfit(least: float) -> float:
@@ -74,13 +77,21 @@ def find_scale(mixed: Libraries, pure: Libraries, relative: Floats) -> Scale:
     """
     falls = _log_ratios(mixed, pure, relative, _most_abundant(pure))
     rises = _log_ratios(mixed, pure, relative, _well_counted(mixed))
+    if np.square(rises[0] / rises[1]).mean() < _NOISE:
+        return Scale(0, _NO_SIGN)
     low, high = np.exp(_least(*falls)), np.exp(-_least(-rises[0], rises[1]))
     middle = np.exp((np.median(falls[0]) + np.median(rises[0])) / 2)
     fall, rise = middle - low, high - middle
     if fall <= 0:
-        return Scale(0, is_fixed=False)
+        return Scale(0, _NO_SIGN)
     floor = max(middle - fall * rise / (rise - fall), 0) if rise > fall else 0
-    return Scale(max(1 - floor, 0), bool(fall < _SILENT * rise))
+    return Scale(max(1 - floor, 0), None if fall < _SILENT * rise else _NO_EDGE)
+
+
+def own_scatter(mixed: Libraries, pure: Libraries, proportions: Floats) -> float:
+    """The share of the variance among cultures that the mixtures show among themselves. They have the rest in common."""
+    lines = _fit_lines(mixed, pure, proportions / proportions.max(), _most_abundant(pure), through_pure=True)
+    return float(np.clip(lines.scatter, 0.02, 1))
 
 
 def _most_abundant(source: Libraries) -> NDArray[np.intp]:
@@ -94,13 +105,9 @@ def _well_counted(source: Libraries) -> NDArray[np.intp]:
 
 def _log_ratios(mixed: Libraries, pure: Libraries, relative: Floats, genes: NDArray[np.intp]) -> tuple[Floats, Floats]:
     """The log of each gene's level in the richest sample over that in the pure source, and its standard error."""
-    levels, covariances = _fit_lines(mixed, pure, relative, genes, through_pure=True)
-    return np.log(levels[:, 1] / levels[:, 0]), _log_ratio_errors(levels, covariances)
-
-
-def _log_ratio_errors(levels: Floats, covariances: Floats) -> Floats:
+    levels, covariances, _ = _fit_lines(mixed, pure, relative, genes, through_pure=True)
     gradients = np.array([-1, 1]) / levels
-    return np.asarray(np.sqrt(np.einsum("gi,gij,gj->g", gradients, covariances, gradients)))
+    return np.log(levels[:, 1] / levels[:, 0]), np.sqrt(np.einsum("gi,gij,gj->g", gradients, covariances, gradients))
 
 
 def _fit_lines(
@@ -112,7 +119,7 @@ def _fit_lines(
     known, df = pure.dispersions[genes], places.size - 2
     dispersions = known[:, None] * np.r_[1 + 1 / pure.sizes.size, np.ones(places.size)]
     floor = 0.5 / sizes.sum()
-    fitted = np.maximum(shares, floor)
+    fitted, scatter = np.maximum(shares, floor), 1.0
     for _ in range(4):
         weights = np.r_[through_pure, np.ones(places.size)] / ((fitted + 1 / sizes) / sizes + dispersions * fitted**2)
         covariances = np.linalg.inv(np.einsum("gs,sij->gij", weights, ends[:, :, None] * ends[:, None, :]))
@@ -121,9 +128,9 @@ def _fit_lines(
         if df > 0:
             squares = (shares / fitted - 1) ** 2 * places.size / df - 1 / (fitted * sizes)
             own = np.maximum(squares[:, 1:].mean(axis=1), 0)
-            prior = np.median(own / known) * known
-            dispersions[:, 1:] = ((df * own + _PRIOR_DF * prior) / (df + _PRIOR_DF))[:, None]
-    return _Lines(levels, covariances)
+            scatter = float(np.median(own / known))
+            dispersions[:, 1:] = ((df * own + _PRIOR_DF * scatter * known) / (df + _PRIOR_DF))[:, None]
+    return _Lines(levels, covariances, scatter)
 
 
 def _least(values: Floats, errors: Floats) -> float:

@@ -53,7 +53,7 @@ def deconvolve(
         found = weighted_nnls(mixed, known, Libraries(counts[:, is_other]))
     if found.doubt:
         experiment.warn(
-            f"The data cannot fix the scale of the proportions: {found.doubt}. They may all be off by one factor. "
+            f"The data cannot fix the scale of the proportions: {found.doubt}. "
             "With samples of the second source, use other := and the method 'nnls'."
         )
     table: Table = {"sample_id": chosen(experiment.sample_ids, is_mixed), "proportion": found.proportions}

@@ -28,7 +28,7 @@ from rnaduck.simulator.writer import write_library
 _PROPORTIONS = (1, 0.75, 0.5, 0.25, 0)
 # The culture that each replicate is from. R2D is a part of R2's mixtures that was left to degrade.
 _CULTURES = {"R1": "R1", "R2": "R2", "R2D": "R2", "R3": "R3"}
-_DEFAULTS = {"changed": 0.7, "log2_fold_change": (0.1, 2.5), "dispersion": 0.01, "paired": False}
+_DEFAULTS: dict[str, Any] = {"changed": 0.7, "log2_fold_change": (0.1, 2.5), "dispersion": 0.01, "paired": False}
 _OPTIONS = ("seed", "genes", "fragments", "read_length", *_DEFAULTS)
 _ONE_LINE_ONLY, _ONE_LINE_LOG2FC = 0.06, 9  # of the changed genes
 _PREPARATION_DISPERSION = 5e-4
@@ -145,11 +145,11 @@ def _libraries(world: World, lines: Floats, sheet: list[dict[str, Any]]) -> Iter
         levels = share * first / first.sum() + (1 - share) * second / second.sum()
         levels *= settings.random(f"kit {row['kit']}").lognormal(0, _CAPTURE_SPREAD, size)
         levels *= np.where(coding, 1, kit.noncoding_capture)
-        half_points = None
+        half_points: Floats | None = None
         if row["degraded"]:
             decay = settings.random(f"decay {row['condition']}")
             levels *= decay.lognormal(0, _DECAY_SPREAD, size)
-            half_points = fragility * decay.uniform(0.5, 1.8, size) if kit.needs_tail else None
+            half_points = np.asarray(fragility * decay.uniform(0.5, 1.8, size)) if kit.needs_tail else None
         prepared = dataclasses.replace(
             world,
             settings=dataclasses.replace(settings, **kit.settings),

@@ -77,7 +77,7 @@ _rna_tallies AS (
         FROM _rna_calls
         NATURAL FULL JOIN _rna_true_totals
         NATURAL LEFT JOIN _rna_true_calls
-        WHERE called IS NOT NULL OR NOT EXISTS (SELECT 1 FROM _rna_calls)
+        WHERE called IS NOT NULL OR NOT EXISTS (SELECT 1 FROM _rna_result)
     )
     GROUP BY ALL
 )

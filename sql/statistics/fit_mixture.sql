@@ -23,7 +23,8 @@ WITH _rna_fits AS MATERIALIZED (
 _rna_genes_fitted AS (  -- noqa: ST03
     SELECT
         unnest(flatten(list_transform(fits.texts['level'], lambda name: repeat([name], fits.genes)))) AS level,
-        unnest(flatten(list_transform(fits.texts['comparison'], lambda name: repeat([name], fits.genes)))) AS comparison,
+        unnest(flatten(list_transform(fits.texts['comparison'], lambda name: repeat([name], fits.genes))))
+            AS comparison,
         unnest(repeat(fits.texts['gene_id'], len(fits.texts['level']))) AS gene_id,
         unnest(fits.numbers['a']) AS a,
         unnest(fits.numbers['m']) AS m,
@@ -41,4 +42,4 @@ FROM query(concat(
 ));
 
 COMMENT ON MACRO TABLE fit_mixture IS  -- noqa: PRS
-'The mixture model of a titration, one row per expressed gene: a, the log2 ratio m of the sources, and the noise stdev.';
+'The mixture model of a titration, one row per expressed gene: a, the sources'' log2 ratio m, and the noise stdev.';

@@ -8,7 +8,7 @@ WITH _rna_estimates AS (
     SELECT COLUMNS(lambda name: lower(name) IN ('comparison', 'method', 'gene_id', 'p', 'q')), log2fc  -- noqa: PRS
     FROM query_table(result)
     UNION ALL BY NAME
-    SELECT NULL::DOUBLE AS "p", NULL::DOUBLE AS "q"
+    SELECT NULL::DOUBLE AS p, NULL::DOUBLE AS q
     WHERE FALSE
 ),
 
@@ -26,8 +26,8 @@ _rna_errors AS (
         *,
         log2fc - predicted_log2fc(
             m,
-            coalesce(p, estimate."p", error('mixture_rmse needs the proportions p and q of the two groups.')),
-            coalesce(q, estimate."q", error('mixture_rmse needs the proportions p and q of the two groups.'))
+            coalesce(p, estimate.p, error('mixture_rmse needs the proportions p and q of the two groups.')),
+            coalesce(q, estimate.q, error('mixture_rmse needs the proportions p and q of the two groups.'))
         ) AS deviation
     FROM _rna_estimates AS estimate
     NATURAL JOIN _rna_ratios
@@ -48,4 +48,4 @@ FROM (
 ORDER BY ALL;
 
 COMMENT ON MACRO TABLE mixture_rmse IS  -- noqa: PRS
-'The error of a result''s log2fc against the prediction of fit_mixture: rmse, also without bounded genes, and the median.';
+'The error of log2fc against the prediction of fit_mixture: rmse, also without bounded genes, and the median.';

@@ -27,7 +27,7 @@ _rna_order AS (
 _rna_first_comparison AS (  -- noqa: ST03
     SELECT *
     FROM _rna_tested
-    WHERE comparison = (SELECT earliest.comparison FROM _rna_order AS earliest WHERE earliest.test_index = 0)
+    WHERE comparison = (SELECT arg_min(asked.comparison, asked.test_index) FROM _rna_order AS asked)
 ),
 
 _rna_predictable AS (  -- noqa: ST03
@@ -46,7 +46,7 @@ _rna_left_out_fits AS (  -- noqa: ST03
     SELECT comparison, gene_id, left_out_m AS m, left_out_bounded AS bounded
     FROM _rna_tested
     WHERE left_out_m IS NOT NULL
-        AND method = (SELECT earliest.method FROM _rna_order AS earliest WHERE earliest.test_index = 0)
+        AND method = (SELECT arg_min(asked.method, asked.test_index) FROM _rna_order AS asked)
 )
 
 SELECT
@@ -57,9 +57,12 @@ SELECT
     left_out.bounded_genes AS left_out_bounded_genes,
     left_out.rmse_without_bounded AS left_out_rmse_without_bounded
 FROM _rna_order AS asked
-INNER JOIN de_metrics('_rna_tested', '_rna_first_comparison', fdr := fdr) AS calls USING (comparison, method)
-LEFT JOIN mixture_rmse('_rna_predictable', '_rna_whole_fit') AS whole USING (comparison, method)
-LEFT JOIN mixture_rmse('_rna_predictable', '_rna_left_out_fits') AS left_out USING (comparison, method)
+INNER JOIN de_metrics('_rna_tested', '_rna_first_comparison', fdr := fdr) AS calls
+    ON asked.comparison = calls.comparison AND asked.method = calls.method
+LEFT JOIN mixture_rmse('_rna_predictable', '_rna_whole_fit') AS whole
+    ON asked.comparison = whole.comparison AND asked.method = whole.method
+LEFT JOIN mixture_rmse('_rna_predictable', '_rna_left_out_fits') AS left_out
+    ON asked.comparison = left_out.comparison AND asked.method = left_out.method
 ORDER BY asked.test_index;
 
 COMMENT ON MACRO TABLE score_methods IS  -- noqa: PRS

@@ -18,7 +18,8 @@ def test_seqc_equals_limma(real_study, data):
     [(genes, shared, difference)] = (
         real_study("seqc")
         .sql(f"""
-            SELECT count(*), count(own.m - r.M), max(greatest(abs(own.a - r.A), abs(own.m - r.M), abs(own.stdev - r.stdev)))
+            SELECT count(*), count(own.m - r.M),
+                max(greatest(abs(own.a - r.A), abs(own.m - r.M), abs(own.stdev - r.stdev)))
             FROM fit_mixture() AS own FULL JOIN {reference} AS r USING (gene_id)""")
         .fetchall()
     )

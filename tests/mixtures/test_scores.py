@@ -191,7 +191,7 @@ def test_prior_df_of_the_pure_lines(data):
 
 def test_the_pilots_closest_lines(real_study):
     closest = real_study("mixology_pilot").sql("""
-        WITH lines AS (SELECT condition, avg(x) AS x, avg(y) AS y FROM mds() JOIN samples USING (sample_id) GROUP BY ALL)
+        WITH lines AS (SELECT condition, avg(x) x, avg(y) y FROM mds() JOIN samples USING (sample_id) GROUP BY ALL)
         SELECT one.condition, other.condition FROM lines AS one JOIN lines AS other ON one.condition < other.condition
         ORDER BY (one.x - other.x) ^ 2 + (one.y - other.y) ^ 2
     """)

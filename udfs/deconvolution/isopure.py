@@ -82,7 +82,7 @@ def _own_profile(counts: Floats, panel: Floats, weights: Floats, concentrations:
         profile_prior, by_prior = _dirichlet(profile[:, None], strength * shared)
         by_blend = rest * by_weights[:-1, 0] + (concentrations[:-1] - 1) / blend
         gradient = np.r_[_by_roots(point[:-1], by_blend), by_prior @ shared * (strength - least_strength)]
-        return fit + profile_prior + (concentrations[:-1] - 1) @ np.log(blend), gradient
+        return fit + profile_prior + float((concentrations[:-1] - 1) @ np.log(blend)), gradient
 
     start = np.r_[np.sqrt(weights[:-1] / rest).clip(*_ROOT_RANGE), 0]
     _climb(posterior, start, [_ROOT_RANGE] * panel.shape[1] + [_LOG_STRENGTH_RANGE])

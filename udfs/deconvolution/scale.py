@@ -45,7 +45,7 @@ def from_origin(mixed: Libraries, pure: Libraries, places: Floats) -> Floats:
     mixtures alone, and both it and the reference have errors, with heavy tails.
     """
     spread = np.ptp(places)
-    if places.size < 3 or spread < 1e-6:
+    if spread < 1e-6:
         return np.asarray(places / places.max())
     genes = _well_counted(mixed)
     # Genes that are high in the second source and nearly absent from the pure one mark the origin most sharply.
@@ -89,7 +89,7 @@ def find_scale(mixed: Libraries, pure: Libraries, relative: Floats) -> Scale:
 
 
 def own_scatter(mixed: Libraries, pure: Libraries, proportions: Floats) -> float:
-    """The share of the variance among cultures that the mixtures show among themselves. They have the rest in common."""
+    """The share of the variance among cultures that the mixtures show among themselves. They share the rest."""
     lines = _fit_lines(mixed, pure, proportions / proportions.max(), _most_abundant(pure), through_pure=True)
     return float(np.clip(lines.scatter, 0.02, 1))
 

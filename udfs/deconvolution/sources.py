@@ -36,12 +36,12 @@ class Libraries:
         from ..edger.dispersion import Dispersions  # it loads compiled kernels, which ISOpure does without
 
         seen = self.counts.any(axis=1)
-        found = np.full(len(seen), USUAL_DISPERSION)
+        found = np.full(len(self.counts), USUAL_DISPERSION)
         if self.sizes.size > 1 and np.count_nonzero(seen) > 1:
             scaled = Scaled(self.counts[seen], centred(self.sizes))
             found[seen] = Dispersions(scaled, np.ones((self.sizes.size, 1))).tagwise
             found[~seen] = np.median(found[seen])
-        return np.maximum(found, _LEAST_DISPERSION)
+        return np.asarray(np.maximum(found, _LEAST_DISPERSION))
 
 
 class Deconvolved(NamedTuple):

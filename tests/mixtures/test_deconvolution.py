@@ -1,3 +1,5 @@
+import contextlib
+
 import duckdb
 import numpy as np
 import pandas as pd
@@ -141,7 +143,8 @@ def test_isopure_ends_where_em_stays():
 def test_simulated_designs(db, shares, references):
     load(db, *simulate(np.array(shares), 2, references=references)[0])
     np.testing.assert_allclose(estimates(db, ", other := 'other'"), shares, atol=0.02)
-    np.testing.assert_allclose(estimates(db, ", 'other', 'demix'"), shares, atol=0.06)
+    with pytest.warns(RnaduckWarning, match="too few") if len(set(shares)) < 3 else contextlib.nullcontext():
+        np.testing.assert_allclose(estimates(db, ", 'other', 'demix'"), shares, atol=0.06)
 
 
 @pytest.mark.filterwarnings("ignore:The data cannot fix")

@@ -19,10 +19,13 @@ _SILENT = 0.1  # of a typical gene's level in the second source over that in the
 _STEEPEST = 500
 _LEAST_COUNT = 20
 _NOISE = 1.3  # a mean square of changes, in standard errors, below which there is no sign of a second source
+_CLEAR = 3.5  # standard errors of a typical gene, which the greatest falls must exceed
+_NORMAL_QUARTILE = 0.6745
 _PRIOR_DF = 5
 _TAIL_DF = 8
 _GRID, _ROUNDS = 240, 150
 _NO_SIGN = "the samples differ from the pure ones no more than replicates do, so they get 0"
+_BLURRED = "genes fall little further than replicates vary, and there are too few different proportions to help"
 _NO_EDGE = "no genes are seen to be silent in the second source, so all may be off by one factor"
 
 
@@ -85,7 +88,8 @@ def find_scale(mixed: Libraries, pure: Libraries, relative: Floats) -> Scale:
     if fall <= 0:
         return Scale(0, _NO_SIGN)
     floor = max(middle - fall * rise / (rise - fall), 0) if rise > fall else 0
-    return Scale(max(1 - floor, 0), None if fall < _SILENT * rise else _NO_EDGE)
+    is_blurred = np.log(middle / low) < _CLEAR * np.median(falls[1])
+    return Scale(max(1 - floor, 0), _NO_EDGE if fall >= _SILENT * rise else _BLURRED if is_blurred else None)
 
 
 def own_scatter(mixed: Libraries, pure: Libraries, proportions: Floats) -> float:
@@ -107,7 +111,11 @@ def _log_ratios(mixed: Libraries, pure: Libraries, relative: Floats, genes: NDAr
     """The log of each gene's level in the richest sample over that in the pure source, and its standard error."""
     levels, covariances, _ = _fit_lines(mixed, pure, relative, genes, through_pure=True)
     gradients = np.array([-1, 1]) / levels
-    return np.log(levels[:, 1] / levels[:, 0]), np.sqrt(np.einsum("gi,gij,gj->g", gradients, covariances, gradients))
+    ratios = np.log(levels[:, 1] / levels[:, 0])
+    errors = np.sqrt(np.einsum("gi,gij,gj->g", gradients, covariances, gradients))
+    # One odd pure sample inflates every error, but noise cannot be wider than the bulk of the genes is.
+    bulk = np.median(np.abs(ratios - np.median(ratios)) / errors) / _NORMAL_QUARTILE
+    return ratios, errors * np.clip(bulk, 0.1, 1)
 
 
 def _fit_lines(

@@ -17,6 +17,10 @@ SUITES = {
     "paralog_accuracy": "paralogs.accuracy",
     "paralog_tests": "paralogs.false_discoveries",
     "fuzzy_paper": "paralogs.paper",
+    "quality": "quality.run",
+    "degradation": "degradation.speed",
+    "simulations": "degradation.simulations",
+    "mixtures": "mixtures.run",
 }
 FOLDER = click.Path(file_okay=False, resolve_path=True, path_type=Path)
 

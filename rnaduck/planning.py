@@ -201,8 +201,8 @@ def _refuse_stale_sums(connection: db.Connection, annotation: Annotation, import
     stale = sorted({sample_id for (sample_id,) in counted} - again)
     if stale and _transcript_genes(connection, annotation, True) != _transcript_genes(connection, None, True):
         raise RnaduckError(
-            f"The counts of {examples(stale)} were summed from transcripts, which this annotation gives to other genes. "
-            "Give their files too, with --replace."
+            f"The counts of {examples(stale)} were summed from transcripts, which this annotation gives to other "
+            "genes. Give their files too, with --replace."
         )
 
 

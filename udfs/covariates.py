@@ -18,6 +18,8 @@ _FUNCTIONS: dict[str | None, Callable[[Floats], Floats]] = {
     "sqrt": np.sqrt,
 }
 
+_NOT_AVAILABLE = ("NA", "N/A", "#N/A", "NAN")
+
 # Names of things that are numbered rather than measured.
 _NUMBERED = re.compile(
     r"(.*[\W_])?(animal|batch|block|cage|center|centre|clone|cohort|condition|donor|experiment|family|flowcell|group"
@@ -78,6 +80,14 @@ def read_covariate(variable: Variable, sheet: Sheet, *, compared: bool, warn: Ca
     if missing := [sample for sample, value in zip(sheet["sample_id"], values, strict=True) if _is_missing(value)]:
         raise InputError(
             f"The design needs {name}, which is missing for {listing(missing)}. Fill it in, or leave those samples out."
+        )
+    unknown = [
+        sample for sample, value in zip(sheet["sample_id"], values, strict=True) if str(value).upper() in _NOT_AVAILABLE
+    ]
+    if unknown and variable.transform != "factor":
+        raise InputError(
+            f"The design needs {name}, which is NA for {listing(unknown)}. Fill it in, or leave those samples out. "
+            f"If NA is a group, write factor({name})."
         )
     if len(set(values)) == 1:
         raise InputError(

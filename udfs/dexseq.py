@@ -8,7 +8,7 @@ from scipy import special
 
 from . import negative_binomial as nb
 from .deseq2.dispersion import estimate_dispersions
-from .deseq2.fitting import Model
+from .deseq2.fitting import Model, reduced_design, well_scaled
 from .deseq2.independent_filtering import filtered_adjustment
 from .deseq2.test import likelihood_ratios
 from .experiment import Floats, Mask
@@ -33,6 +33,8 @@ def dexseq_test(scaled: Scaled, exons: Exons, request: Request) -> SpliceTests:
     padj, threshold = filtered_adjustment(pvalues, mean_counts, request.empty_rows)
     columns = {"mean_count": mean_counts, "log2fc": log2fc, "stat": stat, "pvalue": pvalues, "padj": padj}
     low = {f"independent filtering: no padj below a mean count of {threshold:.3g}": mean_counts < threshold}
+    if request.comparison.contrasts.shape[1] > 1:
+        low = {"several coefficients are tested, so there is no one fold change": testable, **low}
     return SpliceTests(Tests(columns, low), _per_gene(stat, np.where(np.isnan(padj), np.nan, pvalues), exons))
 
 
@@ -40,7 +42,8 @@ def _test(
     counts: Floats, factors: Floats, mean_counts: Floats, genes: NDArray[np.intp], request: Request
 ) -> tuple[Floats, Floats]:
     comparison, samples = request.comparison, len(factors)
-    full, reduced = _paired(comparison.design.matrix), _paired(comparison.reduced_matrix())
+    design, contrasts = well_scaled(comparison.design.matrix, comparison.contrasts)
+    full, reduced = _paired(design), _paired(reduced_design(comparison))
     both_factors = np.vstack([factors, factors])
     dispersions = estimate_dispersions(
         full, counts, both_factors, mean_counts=mean_counts, rounds=_DISPERSION_ROUNDS
@@ -49,7 +52,7 @@ def _test(
     def test(counts: Floats, dispersions: Floats) -> tuple[Floats, Floats]:
         coefficients, means, _ = full.estimate(counts, both_factors, dispersions)
         ratios = likelihood_ratios(reduced, counts, both_factors, dispersions, means)
-        return ratios, np.einsum("p,pg->g", comparison.contrasts[:, 0], coefficients[samples:])
+        return ratios, np.einsum("p,pg->g", contrasts[:, 0], coefficients[samples:])
 
     ratios, changes = nb.by_blocks(test, full.cells_per_gene, counts, dispersions)
     if comparison.sides and all(side.any() for side in comparison.sides):

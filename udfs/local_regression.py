@@ -40,13 +40,13 @@ def join_knots(x: Floats, knots: Floats, values: Floats, slopes: Floats) -> Floa
     return np.asarray(values[left] + t * rise + t * (1 - t) * bend + beyond)
 
 
-def loess(x: Floats, y: Floats, span: float = 0.75) -> Floats:
-    """The fitted values of R's `loess` with its defaults. No value of x may fill a neighbourhood by itself."""
+def loess(x: Floats, y: Floats, span: float = 0.75, *, at: Floats | None = None) -> Floats:
+    """R's `loess` with its defaults, at x or elsewhere. No value of x may fill a neighbourhood by itself."""
     ordered = np.sort(x)
     margin = _MARGIN * (ordered[-1] - ordered[0])
     knots = np.array([ordered[0] - margin, *_cuts(ordered, int(x.size * span * _CELL)), ordered[-1] + margin])
     values, slopes, _ = np.array([local_quadratic(x - knot, y, np.ones(x.size), span) for knot in knots]).T
-    return join_knots(x, knots, values, slopes)
+    return join_knots(x if at is None else at, knots, values, slopes)
 
 
 def _cuts(ordered: Floats, most: int) -> list[float]:

@@ -11,7 +11,14 @@ SELECT
     _rna_offset.gene_id::VARCHAR AS gene_id,
     try_cast(_rna_offset.log_offset AS DOUBLE) AS log_offset
 FROM _rna_input(
-    'offsets', coalesce(nullif(offsets::VARCHAR, 'false'), '_rna_no_offsets'), 'length_offsets', study
+    'offsets',
+    CASE coalesce(offsets::VARCHAR, 'false')
+        WHEN 'false' THEN '_rna_no_offsets'
+        WHEN 'true' THEN error('offsets := takes the name of a relation, such as ''length_offsets'', or false.')
+        ELSE offsets::VARCHAR
+    END,
+    'length_offsets',
+    study
 ) AS _rna_offset
 UNION ALL
 SELECT lengths.sample_id, lengths.gene_id, lengths.log_offset::DOUBLE

@@ -1,5 +1,7 @@
 """DESeq2 and DEXSeq against R, on stored simulations and real studies, and shrinkage against a slow twin."""
 
+import subprocess
+
 import numpy as np
 import pytest
 from scipy import stats
@@ -82,11 +84,29 @@ def test_simulations(connection, case):
 
 
 def test_three_residual_degrees_of_freedom(connection):
-    """R's prior variance is simulated. On so few genes it moves by a tenth from seed to seed."""
     ours, theirs = both_results(connection, "three_df", CASES["paired"])
-    tested = ~np.isnan(theirs["pvalue"])
-    np.testing.assert_allclose(ours["log2fc"][tested], theirs["log2fc"][tested], atol=0.05)
-    np.testing.assert_allclose(np.log(ours["pvalue"][tested]), np.log(theirs["pvalue"][tested]), rtol=0.15, atol=0.01)
+    assert_same_calls(ours, theirs)
+    assert_same_changes(ours, theirs)
+
+
+@pytest.mark.parametrize("samples", [3, 4, 5])
+def test_the_fewest_samples_against_r(connection, peer, tmp_path, samples):
+    load_set(connection, "usual", samples)
+    connection.execute(f"""
+        COPY (PIVOT (FROM counts SEMI JOIN samples USING (sample_id)) ON sample_id USING first(count) ORDER BY gene_id)
+        TO '{tmp_path}/counts.csv';
+        COPY (FROM samples ORDER BY sample_id) TO '{tmp_path}/samples.csv';
+    """)
+    script = """
+        library(DESeq2)
+        fit <- DESeq(DESeqDataSetFromMatrix(read.csv("counts.csv", row.names = 1), read.csv("samples.csv"), ~ condition))
+        write.csv(results(fit, c("condition", "treated", "control")), "r.csv", na = "", row.names = FALSE)
+    """
+    subprocess.run([peer("Rscript"), "-e", script], cwd=tmp_path, check=True, capture_output=True)
+    ours = arrays(connection, f"FROM de({LEVELS}) ORDER BY gene_id")
+    theirs = arrays(connection, f"SELECT *, log2FoldChange AS log2fc FROM '{tmp_path}/r.csv'")
+    assert_same_calls(ours, theirs)
+    assert_same_changes(ours, theirs)
 
 
 def test_a_single_count_is_no_discovery(connection):
@@ -130,9 +150,10 @@ def test_a_handful_of_genes(connection, genes, dispersion):
     assert found["log2fc_shrunk"][0] > 3
 
 
-def test_a_slope_does_not_depend_on_its_units(connection):
+@pytest.mark.parametrize("changed", ["age * 1e6", "age + 2000", "age + 20240100"])
+def test_a_slope_does_not_depend_on_its_units_or_origin(connection, changed):
     load_set(connection, "usual")
-    connection.execute("CREATE TABLE other AS SELECT * REPLACE (age * 1e6 AS age) FROM samples")
+    connection.execute(f"CREATE TABLE other AS SELECT * REPLACE ({changed} AS age) FROM samples")
     call = f"FROM de({CASES['slope']}, method := 'deseq2', sheet :="
     years, other = (arrays(connection, f"{call} '{sheet}') ORDER BY gene_id") for sheet in ("samples", "other"))
     np.testing.assert_allclose(other["stat"], years["stat"], atol=0.01)
@@ -184,6 +205,7 @@ def assert_same_usage(connection, arguments, exons, genes):
         QUALIFY sum(count) = 0 AND sum(sum(count)) OVER (PARTITION BY gene_id, exon_id) > 0
         """,
     )
+    assert np.mean(np.abs(ours["log2fc"] - theirs["log2fc"])[~np.isnan(theirs["log2fc"])] < 0.01) > 0.87
     assert_same_changes(ours, theirs, ~np.isin(ours["gene_id"].astype(str), unbounded["gene_id"]))
     found = connection.execute(f"SELECT gene_id, padj FROM {call}) WHERE padj IS NOT NULL").fetchall()
     assert dict(found) == pytest.approx(dict(connection.execute(genes).fetchall()), abs=0.005)

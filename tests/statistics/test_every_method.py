@@ -134,3 +134,36 @@ def test_a_study_says_which_counts_it_lacks(tmp_path):
             study.load(tmp_path / "a.sam")
         with pytest.raises(duckdb.InvalidInputException, match=r"no annotation.* --annotation"):
             study.sql("FROM de('treated', 'control')").fetchall()
+
+
+@pytest.mark.parametrize("method", diff_splice.METHODS)
+def test_splicing_is_calibrated_where_whole_genes_change(simulated, method):
+    rng = np.random.default_rng(11)
+    sheet = columns(simulated, "FROM samples")
+    treated = np.array(sheet["condition"]) == "treated"
+    genes = rng.lognormal(5, 1, (400, 1, 1)) * 2 ** (rng.normal(size=(400, 1, 1)) * treated)
+    counts = rng.poisson(genes * rng.uniform(0.2, 1, (400, 5, 1)) * rng.gamma(30, 1 / 30, (400, 5, len(treated))))
+    gene, exon, sample = np.indices(counts.shape).reshape(3, -1)
+    rows = {
+        "sample_id": np.array(sheet["sample_id"])[sample],
+        "gene_id": gene,
+        "exon_id": exon,
+        "count": counts.ravel(),
+    }
+    simulated.register("null_exons", pa.table(rows))
+    call = f"diff_splice('treated', 'control', method := '{method}', level := 'exon', source := 'null_exons')"
+    assert 0.03 < np.mean(np.array(columns(simulated, f"FROM {call}")["pvalue"]) < 0.05) < 0.08
+
+
+def test_dexseq_tests_several_coefficients(simulated):
+    simulated.execute(EXONS)
+    question = "design := '~ factor(batch) + condition', reduced := '~ 1', level := 'exon'"
+    joint = results(simulated, "dexseq", question, "diff_splice")
+    assert np.isnan(joint["log2fc"]).all() and (joint["padj"] < 0.05).any()
+
+
+def test_na_is_no_group_unless_the_design_says_so(simulated):
+    simulated.execute("UPDATE samples SET genotype = 'NA' WHERE sample_id IN (SELECT sample_id FROM samples LIMIT 2)")
+    with pytest.raises(duckdb.InvalidInputException, match="genotype, which is NA for"):
+        results(simulated, "voom", "'treated', 'control', design := '~ genotype + condition'")
+    assert results(simulated, "voom", "'treated', 'control', design := '~ factor(genotype) + condition'")

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .. import negative_binomial as nb
+from ..comparison import Comparison
 from ..experiment import Floats, Mask
 
 MIN_DISPERSION = 1e-8
@@ -18,6 +19,28 @@ class Estimate(NamedTuple):
     coefficients: Floats
     means: Floats
     floored: Mask  # whether the fit raised means to MIN_MEAN
+
+
+def well_scaled(design: Floats, contrasts: Floats) -> tuple[Floats, Floats]:
+    """The same model and contrasts, with each slope freed of the groups and earlier slopes and scaled to unit size.
+
+    The ridge would otherwise flatten the slope of a covariate that lies far from 0, as a year does.
+    """
+    settled = np.isin(design, (0, 1)).all(axis=0)
+    design, contrasts = design.copy(), contrasts.copy()
+    for slope in np.flatnonzero(~settled):
+        shares = np.linalg.lstsq(design[:, settled], design[:, slope])[0]
+        # A sum along rows gives equal samples exactly equal values, which a product of matrices need not.
+        rest = design[:, slope] - (design[:, settled] * shares).sum(axis=1)
+        size = np.sqrt(np.mean(rest**2))
+        design[:, slope], contrasts[slope] = rest / size, (contrasts[slope] - shares @ contrasts[settled]) / size
+        settled[slope] = True
+    return design, contrasts
+
+
+def reduced_design(comparison: Comparison) -> Floats:
+    reduced = comparison.reduced_matrix()
+    return well_scaled(reduced, np.empty((reduced.shape[1], 0)))[0]
 
 
 class Model(nb.Model):

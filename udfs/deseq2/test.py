@@ -13,7 +13,7 @@ from ..method import Request, Tests
 from ..normalization import Scaled
 from . import outliers
 from .dispersion import estimate_dispersions
-from .fitting import MIN_MEAN, RIDGE, Model
+from .fitting import MIN_MEAN, RIDGE, Model, reduced_design, well_scaled
 from .independent_filtering import filtered_adjustment
 from .shrinkage import shrink
 
@@ -50,6 +50,7 @@ def deseq2_test(scaled: Scaled, request: Request) -> Tests:
     if comparison.contrasts.shape[1] == 1:
         columns |= {"log2fc": log2fc, "log2fc_se": errors, "log2fc_shrunk": shrink(log2fc, errors)}
     notes = {
+        "an outlying count was replaced": outlying[replaceable].any(axis=0),
         f"independent filtering: no padj below a mean count of {threshold:.3g}": mean_counts < threshold,
         "outlier: one sample's count has a large Cook's distance": flagged,
     }
@@ -65,10 +66,11 @@ def likelihood_ratios(reduced: Model, counts: Floats, factors: Floats, dispersio
 class _Tester:
     def __init__(self, request: Request) -> None:
         comparison = request.comparison
-        self.model = Model(comparison.design.matrix)
+        design, contrasts = well_scaled(comparison.design.matrix, comparison.contrasts)
+        self.model = Model(design)
         self.by_ratio = comparison.by_reduction and not request.min_log2fc
-        self._reduced = Model(comparison.reduced_matrix()) if self.by_ratio else None
-        self._contrast = comparison.contrasts[:, 0] / math.log(2)
+        self._reduced = Model(reduced_design(comparison)) if self.by_ratio else None
+        self._contrast = contrasts[:, 0] / math.log(2)
         self._compared = comparison.sides and comparison.sides[0] | comparison.sides[1]
         covariates = list(comparison.design.covariates.values())
         self._two_groups = len(covariates) == 1 and len(covariates[0].levels or ()) == 2

@@ -1,12 +1,14 @@
 """The trend of dispersion on mean count, and the width of the prior around it."""
 
+import functools
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 from scipy import special
 
 from ..experiment import Floats
-from ..local_regression import join_knots, local_quadratic
+from ..local_regression import join_knots, local_quadratic, loess
 from .fitting import MIN_DISPERSION
 
 _INFORMATIVE = 100 * MIN_DISPERSION  # lower estimates only say that a gene looks Poisson
@@ -111,27 +113,19 @@ def spread_around(trend: Floats, genewise: Floats, residual_df: int) -> tuple[fl
 
 
 def _matched(residuals: Floats, df: int) -> float:
-    """The variance of the normal that, added to log(chi-squared / df), has the histogram closest to the residuals'.
-
-    DESeq2 draws 10,000 values for each variance and smooths the divergences. These are the histograms that it expects.
-    """
-    edges = np.linspace(-10, 10, 41)
-    observed = np.histogram(residuals, edges)[0]
+    """The variance of the normal that, added to log(chi-squared / df), has the histogram closest to the residuals'."""
+    observed = np.histogram(residuals, np.linspace(-10, 10, 41))[0]
     if not observed.any():
         return 0.0
-    shares = observed / observed.sum()
-    variances = np.linspace(0.04, 8, 200)
-    noise = np.linspace(-6, 6, 49)
-    cumulative = special.gammainc(df / 2, df / 2 * np.exp(fine := np.linspace(-28, 6, 3401)))
-    below = np.interp(edges[:, None] - np.sqrt(variances)[:, None, None] * noise, fine, cumulative)
-    expected = np.diff(below @ np.exp(-0.5 * noise * noise), axis=1)
-    expected /= expected.sum(axis=1, keepdims=True)
-    floor = min(shares[shares > 0].min(), 1e-4)
-    divergences = np.log((shares + floor) / (expected + floor)) @ shares
+    seen, drawn = 2 * observed / observed.sum(), _drawn_densities()[df - 1]
+    floors = np.minimum(seen[seen > 0].min(), np.where(drawn > 0, drawn, np.inf).min(axis=1, keepdims=True))
+    divergences = np.log((seen + floors) / (drawn + floors)) @ seen
     candidates = np.linspace(0, 8, 1000)
-    for step in (25, 1):  # the smoothed curve is searched coarsely, then near its lowest point
-        points = candidates[::step]
-        smooth = [local_quadratic(variances - x, divergences, np.ones(variances.size), 0.2).value for x in points]
-        best = points[np.argmin(smooth)]
-        candidates = candidates[np.abs(candidates - best) < 0.2]
-    return float(best)
+    return float(candidates[loess(np.linspace(0, 8, len(drawn)), divergences, 0.2, at=candidates).argmin()])
+
+
+@functools.cache
+def _drawn_densities() -> Floats:
+    """By degrees of freedom, variance and bin. `prior_draws.R` explains them."""
+    drawn = np.loadtxt(Path(__file__).with_name("prior_draws.txt.gz")).reshape(3, 200, 40)
+    return np.asarray(2 * drawn / drawn.sum(axis=2, keepdims=True))

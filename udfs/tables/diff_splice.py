@@ -28,8 +28,11 @@ def diff_splice(experiment: Experiment, method: str, level: str, prefilter: bool
     if str(level).lower() not in ("gene", "exon"):
         raise InputError(f"level := takes 'gene' or 'exon', not {level!r}.")
     comparison = plan_comparison(experiment.sheet, experiment.settings, experiment.warn, **question)
-    if comparison.contrasts.shape[1] > 1:
-        raise InputError("diff_splice() tests one coefficient, but reduced := leaves out several. Compare two levels.")
+    if comparison.contrasts.shape[1] > 1 and chosen is not METHODS["dexseq"]:
+        raise InputError(
+            f"With '{method}', diff_splice() tests one coefficient, but reduced := leaves out several. "
+            "Compare two levels, or use the method 'dexseq'."
+        )
     gene_ids, exon_ids, genes = _split_ids(experiment.gene_ids)
     experiment = replace(experiment, gene_ids=gene_ids, exon_ids=exon_ids)
     tested = rows_to_test(experiment, comparison, chosen, prefilter)

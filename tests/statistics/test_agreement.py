@@ -95,7 +95,7 @@ def test_real_study(connection, data, name):
         renamed = 'SELECT gene_id, logFC AS log2fc, t AS stat, "P.Value" AS pvalue, "adj.P.Val" AS padj'
         assert_same_tests(connection, arguments, f"{renamed} {table('ref/voom')}")
         treat = columns(connection, f"{table('ref/voom_treat')} ORDER BY gene_id")
-        beyond = f"FROM de({arguments}, method := 'voom', min_log2fc := 1) WHERE pvalue IS NOT NULL ORDER BY gene_id"
+        beyond = f"FROM de({arguments}, method := 'voom', min_log2fc := log2(1.2)) WHERE pvalue NOT NULL ORDER BY 1"
         np.testing.assert_allclose(columns(connection, beyond)["pvalue"], treat["P.Value"], rtol=2e-4, atol=1e-300)
     else:
         tested = columns(connection, f"FROM de({arguments}, method := 'voom') WHERE note IS NULL")

@@ -99,7 +99,8 @@ def test_the_fewest_samples_against_r(connection, peer, tmp_path, samples):
     """)
     script = """
         library(DESeq2)
-        fit <- DESeq(DESeqDataSetFromMatrix(read.csv("counts.csv", row.names = 1), read.csv("samples.csv"), ~ condition))
+        counts <- read.csv("counts.csv", row.names = 1)
+        fit <- DESeq(DESeqDataSetFromMatrix(counts, read.csv("samples.csv"), ~ condition))
         write.csv(results(fit, c("condition", "treated", "control")), "r.csv", na = "", row.names = FALSE)
     """
     subprocess.run([peer("Rscript"), "-e", script], cwd=tmp_path, check=True, capture_output=True)

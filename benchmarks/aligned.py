@@ -51,21 +51,22 @@ class AlignedStudy:
         name = "Aligned.toTranscriptome.out.bam" if on_transcripts else "Aligned.out.bam"
         return _once(self.folder / f"{sample}.star", align) / name
 
-    def bowtie2(self, sample: str) -> Path:
-        """With the options that RSEM asks for."""
+    def bowtie2(self, sample: str, *, as_rsem: bool = False) -> Path:
+        """Without gaps, which RSEM cannot take, and with bowtie2's own scores or those that RSEM would ask for."""
 
         def build(draft: Path) -> None:
             measure(["bowtie2-build", "--threads", THREADS, f"{self.transcripts()}.transcripts.fa", draft / "index"])
 
         def align(draft: Path) -> None:
             options = f"-p {THREADS} -k 200 -X 1000 --no-mixed --no-discordant --dpad 0 --gbar 99999999"
+            options += " --mp 1,1 --np 1 --score-min L,0,-0.1" * as_rsem
             first, second = self._reads(sample)
             inputs = ["-x", _once(self.folder / "bowtie2", build) / "index", "-1", first, "-2", second]
             measure(["bowtie2", *options.split(), *inputs, "-S", draft / "reads.sam"])
             measure(["samtools", "view", "-b", "-o", draft / "reads.bam", draft / "reads.sam"])
             (draft / "reads.sam").unlink()
 
-        return _once(self.folder / f"{sample}.bowtie2", align) / "reads.bam"
+        return _once(self.folder / f"{sample}.bowtie2{'_as_rsem' * as_rsem}", align) / "reads.bam"
 
     def salmon(self, bam: Path) -> Path:
         return _once(bam.with_name("salmon"), lambda draft: self.run_salmon(bam, draft)) / "quant.sf"

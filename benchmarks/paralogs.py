@@ -24,6 +24,7 @@ DESIGNS = {"3 v 3": ("[123]$", "[456]$"), "6 v 6": ("",)}
 COMPARISON = "'treated', 'control', sheet := 'sheet'"
 _SOURCES = {
     "unique counts": "counts",
+    "counts of only best hits (`b`)": "best",
     "fractional counts": "fractions",
     "salmon": "salmon",
     "RSEM": "rsem",
@@ -81,6 +82,7 @@ def _test_families(study: AlignedStudy, aligner: str) -> Iterator[tuple[str, str
         on_genome = "FROM count_genes(multi := 'fraction', overlap := 'fraction')"
         db.sql(f"""
             CREATE TABLE em AS FROM multiread_counts();
+            CREATE TABLE best AS SELECT sample_id, gene_id, b AS count FROM trapezoids;
             CREATE TABLE fractions AS {on_genome if "genome" in aligner else "FROM multiread_counts('centroid')"};
             CREATE TABLE sharing AS FROM truth WHERE gene_id IN (
                 SELECT gene_id FROM shared_reads WHERE other_gene_id IS NOT NULL
@@ -105,7 +107,7 @@ def accuracy(work: Path, data: Path) -> Iterator[str]:
         "Alignments", "Genes in [a, d]", "With misplaced reads too", "Width / truth: median, 90th percentile",
         "Error of `em`", "salmon", "RSEM",
     )  # fmt: skip
-    for aligner in (*ALIGNERS, "STAR, transcripts"):
+    for aligner in (*ALIGNERS, "STAR, transcripts", "bowtie2 as RSEM runs it"):
         rows = [row for seed in SEEDS for row in _compare_with_truth(family_study(work, seed), aligner, work)]
         true, reported, a, d, a_of_all, d_of_all, *estimates = np.array(rows).T
         seen = true > 0
@@ -154,8 +156,9 @@ LEFT JOIN (SELECT gene_id, count(*) AS count FROM reported GROUP BY gene_id) AS 
 
 def _alignments(study: AlignedStudy, sample: str, aligner: str) -> tuple[Path, Path]:
     """Ours, and the same on transcripts for salmon and RSEM."""
-    on_transcripts = study.bowtie2(sample) if "bowtie2" in aligner else study.star(sample, on_transcripts=True)
-    return study.star(sample) if "genome" in aligner else on_transcripts, on_transcripts
+    if "bowtie2" in aligner:
+        return (study.bowtie2(sample, as_rsem="RSEM" in aligner),) * 2
+    return study.star(sample, on_transcripts="genome" not in aligner), study.star(sample, on_transcripts=True)
 
 
 def _heading(*names: str) -> str:

@@ -42,7 +42,7 @@ def analyse(connection: db.Connection, questions: Sequence[Question], excluded: 
             # The functions read the exclusions from the study, which must not keep them if a fit fails.
             with db.trial(connection):
                 store_exclusions(connection, excluded)
-                results.tables[name] = [connection.execute(query, given).to_arrow_table() for given in parameters]
+                results.tables[name] = [connection.sql(query, params=given).to_arrow_table() for given in parameters]
         except duckdb.InvalidInputException as refusal:
             if name == "de_results" or "Python exception" in str(refusal):
                 raise

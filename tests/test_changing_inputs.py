@@ -45,7 +45,7 @@ def counts(study):
 
 
 @pytest.mark.parametrize(
-    "content", ["one,chr1\n", "chr1\tone\n", "sep=;\none;chr1\nx;y\n", gzip.compress(b"one,chr1\n")]
+    "content", ["one,chr1\n", "chr1\tone\n", "sep=;\none;chr1\nx;y\n", gzip.compress(b"one,chr1\n", mtime=0)]
 )
 def test_aliases_reach_stored_samples_and_are_kept(study, write, tmp_path, content):
     study.load("c.sam", annotation="genes.gtf")

@@ -131,6 +131,14 @@ def test_fuzzy_de_annotates_another_methods_results(example):
     assert np.ravel(found) == pytest.approx([0.4667, 0.7, 0.7719, 0.4, 0.7, 0.8521, 1, 1, 1], abs=1e-4)
 
 
+def test_only_rows_of_the_same_comparison_and_genes_are_annotated(example):
+    call = "SELECT comparison FROM fuzzy_annotate('mine', 'case', 'control', hyperbola := {a: 1, b: 1, c: 1})"
+    mine = "WITH mine AS (SELECT ? AS gene_id, unnest(['x:case:control', 'x:control:case']) AS comparison)"
+    assert rows(example, f"{mine} {call}", "G1") == [("x:case:control",)]
+    with pytest.raises(duckdb.Error, match="No gene_id"):
+        rows(example, f"{mine} {call}", "G1.7")
+
+
 def test_shared_reads_of_the_worked_example(example):
     assert rows(example, "SELECT * EXCLUDE sample_id FROM shared_reads WHERE sample_id = 'case' ORDER BY ALL") == [
         ("G1", "G2", 2, 1),
@@ -362,15 +370,31 @@ def most_changed(study):
     return rows(study, "SELECT gene_id FROM ambiguity_de('treated', 'control') WHERE shared_fraction = 0")[0][0]
 
 
-def test_identical_genes_are_never_called(families):
+def test_strays_from_several_rivals_add_up(families):
+    copied = """
+        WITH own AS (FROM read_hits, range(1, 5) AS t(n) WHERE gene_id = $gene), mine AS (
+            FROM read_hits UNION ALL BY NAME SELECT * EXCLUDE n FROM (
+                SELECT * REPLACE (-n AS class_id, 'rival' || n AS gene_id) FROM own
+                UNION ALL SELECT * REPLACE (-n AS class_id, 'copy' AS gene_id) FROM own
+                UNION ALL SELECT * REPLACE (-10 - n AS class_id, 'rival' || n AS gene_id) FROM own
+                UNION ALL SELECT * REPLACE (-5 AS class_id, 'copy' AS gene_id) FROM own WHERE n = 1
+            )
+        ) SELECT verdict FROM ambiguity_de('treated', 'control', hits := 'mine') WHERE gene_id = 'copy'
+    """
+    assert families.sql(copied, params={"gene": most_changed(families)}).fetchall() == [("doubtful",)]
+
+
+@pytest.mark.parametrize("longer", [0, 1])
+def test_identical_genes_are_never_called(families, longer):
     twins = """
         WITH mine AS (
             FROM read_hits UNION ALL
-            SELECT * REPLACE ('twin' AS gene_id) FROM read_hits WHERE gene_id = $gene
+            SELECT * REPLACE ('twin' AS gene_id, effective_length + $longer AS effective_length)
+            FROM read_hits WHERE gene_id = $gene
         ) SELECT verdict, shares_with, note FROM ambiguity_de('treated', 'control', hits := 'mine', strays := 0)
         WHERE gene_id = $gene
     """
-    found = families.sql(twins, params={"gene": most_changed(families)}).fetchall()
+    found = families.sql(twins, params={"gene": most_changed(families), "longer": longer}).fetchall()
     assert found == [("doubtful", "twin", "too few of its reads tell it from twin")]
 
 
@@ -452,6 +476,8 @@ def test_a_file_that_lacks_placements_says_what_that_does(tmp_path, kept, report
         with pytest.warns(rnaduck.RnaduckWarning, match=effect):
             study.load(path, annotation=write_gtf(tmp_path / "genes.gtf", inputs.EXONS))
         assert rows(study, "SELECT reported_hits FROM libraries") == [(reported,)]
+        with pytest.raises(duckdb.Error, match=f"cannot see which genes share reads.*{effect}"):
+            rows(study, "FROM ambiguity_de('a', 'b')")
 
 
 def test_fuzzy_de_says_what_best_hits_alone_do(tmp_path):

@@ -97,6 +97,26 @@ def test_versions_and_gencodes_long_names_are_matched(tmp_path, style):
     assert found == [("A", 1, 1, 1, 1), ("B", 1, 1, 1, 1)]
 
 
+def test_the_first_transcript_tells_classes_apart_like_any_other(tmp_path):
+    path = write_sam(tmp_path / "s.sam", ["t1 t3", "t3", "t3"])
+    found = answers(TRAPEZOIDS, path, transcript_map=written(tmp_path / "map.tsv", MAP))
+    assert found == [("A", 0, 0, 1, 1), ("B", 2, 2, 3, 3)]
+
+
+@pytest.mark.parametrize(("options", "best", "distance"), [("", 0, 1), ("--mp 1,1", 0, 6), ("--local --ma 6", 50, 0)])
+def test_the_cost_of_a_mismatch_is_read_from_the_command_line(tmp_path, options, best, distance):
+    *header, first, second = write_sam(tmp_path / "s.sam", ["t1 t3"]).read_text().splitlines()
+    lines = [
+        *header,
+        f"@PG\tID:bowtie2\tCL:bowtie2 {options}",
+        f"{first}\tAS:i:{best}",
+        f"{second}\tAS:i:{best - 6}",
+        "",
+    ]
+    path, genes = written(tmp_path / "s.sam", "\n".join(lines)), written(tmp_path / "map.tsv", MAP)
+    assert answers("SELECT max(distance) FROM read_hits", path, transcript_map=genes) == [(distance,)]
+
+
 def test_a_map_that_comes_later_counts_the_stored_reads(tmp_path, sam):
     path = written(tmp_path / "map.tsv", MAP)
     with rnaduck.connect() as study:
@@ -203,7 +223,8 @@ BLAST = (
     "content",
     [
         BLAST.encode(),
-        gzip.compress(BLAST.encode()),
+        gzip.compress(BLAST.encode(), mtime=0),
+        BLAST.replace("pair", "@HWI:1#0").encode(),
         BLAST.replace("\n", "\r\n").encode(),
         BLAST.replace("\n", "\t50\n").encode(),
         f"# BLASTN 2.12.0+\n# Query: tie\n{BLAST}# BLAST processed 4 queries\n".encode(),

@@ -22,13 +22,16 @@ WITH _rna_hits AS NOT MATERIALIZED (
     WHERE a.status IN ('assigned', 'ambiguity', 'no_features')
 ),
 
--- The sum of the hashes of a class's hits stands for the set, whatever its order.
+-- The sum of the hashes of a class's hits stands for the set, whatever its order. The hash of 0 is 0, hence the + 2.
 _rna_fingerprints AS (
     SELECT
         h.library_key,
         h.class_id,
         any_value(h.fragments) AS fragments,
-        sum(hash(hash(h.distance, 4294967296 * coalesce(h.gene_key, -1) + coalesce(h.contig, -1)))) AS hits
+        sum(hash(
+            hash(4294967296 * (coalesce(h.gene_key, -1) + 2) + coalesce(h.contig, -1)) // 2 + hash(h.distance) // 2
+        )) AS hits,
+        count(*) AS size
     FROM _rna_hits AS h
     GROUP BY h.library_key, h.class_id
 ),
@@ -36,7 +39,7 @@ _rna_fingerprints AS (
 _rna_alike AS (
     SELECT f.library_key, min(f.class_id) AS class_id, sum(f.fragments)::BIGINT AS fragments
     FROM _rna_fingerprints AS f
-    GROUP BY f.library_key, f.hits
+    GROUP BY f.library_key, f.hits, f.size
 )
 
 SELECT h.library_key, h.class_id, a.fragments, h.gene_key, h.contig, h.distance

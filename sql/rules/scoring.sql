@@ -1,6 +1,7 @@
 -- Which score ranks a read's placements in each library, and what one good-quality mismatch costs in it.
 -- STAR repeats the pair's score on both mates. HISAT2 and bowtie2 score each mate, and only bowtie2's local mode scores
--- above 0. BLAST's bit scores are kept in tenths, and a mismatch costs 5.5 under megablast's defaults.
+-- above 0. Their command line may change the cost, as RSEM's does.
+-- BLAST's bit scores are kept in tenths, and a mismatch costs 5.5 under megablast's defaults.
 -- Other aligners are judged by NM, with a clipped base as half an edit. MAPQ does not rank placements.
 -- One row per library.
 -- Reads: stored_libraries
@@ -17,7 +18,12 @@ SELECT
         WHEN score = 'edits' THEN 1
         WHEN score = 'first_score' THEN 2
         WHEN aligner = 'blast' THEN 55
-        WHEN aligner = 'bowtie2' AND highest_score > 0 THEN 8
-        ELSE 6
+        ELSE
+            coalesce(nullif(try_cast(regexp_extract(aligner_command, '--mp[ =](\d+)', 1) AS INTEGER), 0), 6)
+            + if(
+                aligner = 'bowtie2' AND highest_score > 0,
+                coalesce(try_cast(regexp_extract(aligner_command, '--ma[ =](\d+)', 1) AS INTEGER), 2),
+                0
+            )
     END AS mismatch_cost
 FROM _rna.libraries;

@@ -12,17 +12,29 @@ WITH _rna_pooled AS (
 ),
 
 _rna_odds AS MATERIALIZED (
-    SELECT hit.sample_id, hit.class_id, hit.fragments, hit.gene, hit.gene_id, sum(hit.weight * pooled.count) AS odds
+    SELECT
+        hit.sample_id,
+        hit.class_id,
+        hit.fragments,
+        hit.gene,
+        hit.gene_id,
+        bool_or(hit.is_best) AS is_best,
+        sum(hit.weight * pooled.count) AS odds
     FROM query_table(weighted_hits) AS hit
     INNER JOIN _rna_pooled AS pooled ON hit.target = pooled.target
     GROUP BY hit.sample_id, hit.class_id, hit.fragments, hit.gene, hit.gene_id
 ),
 
 _rna_chances AS MATERIALIZED (
-    SELECT own.* EXCLUDE (odds), own.odds / total.odds AS chance, total.genes
+    SELECT own.* EXCLUDE (odds), own.odds / total.odds AS chance, total.genes, total.best_genes
     FROM _rna_odds AS own
     INNER JOIN (
-        SELECT part.sample_id, part.class_id, sum(part.odds) AS odds, count(*) AS genes
+        SELECT
+            part.sample_id,
+            part.class_id,
+            sum(part.odds) AS odds,
+            count(*) AS genes,
+            countif(part.is_best) AS best_genes
         FROM _rna_odds AS part
         GROUP BY part.sample_id, part.class_id
     ) AS total ON own.sample_id = total.sample_id AND own.class_id = total.class_id
@@ -34,6 +46,7 @@ _rna_totals AS MATERIALIZED (
         own.gene_id,
         sum((own.fragments * own.chance)::DECIMAL(18, 8))::DOUBLE AS count,
         sum(if(own.genes > 1, own.fragments, 0)) AS shared,
+        sum(if(own.is_best AND own.best_genes = 1, own.fragments, 0)) AS telling,
         sum(own.fragments) AS fragments
     FROM _rna_chances AS own
     GROUP BY own.gene, own.gene_id
@@ -78,7 +91,10 @@ _rna_rivals AS (
 
 SELECT
     total.gene_id,
-    greatest(round(total.count * own.log_variance, 6), 1) AS overdispersion,
+    -- Where EM gives a rival nothing, the information sees no doubt, even if a base of length alone decided. So a gene
+    -- is never credited with more than five times the fragments that fit it best.
+    round(greatest(total.count * own.log_variance, total.count / (5 * total.telling + 0.01), 1), 6) AS overdispersion,
+    total.shared AS shared_fragments,
     total.fragments - total.shared AS own_fragments,
     total.shared / total.fragments AS shared_fraction,
     rival.rivals

@@ -4,7 +4,7 @@ CREATE OR REPLACE TEMP MACRO _rna_stored(relation, names, study) AS TABLE
 SELECT *
 FROM query(
     CASE
-        WHEN _rna_exists(format('{0}._rna.format AS study, {0}.{1}', _rna_quoted(study), relation))
+        WHEN _rna_exists(_rna_quoted(study) || '._rna.format') AND _rna_exists(_rna_quoted(study) || '.' || relation)
             THEN format('SELECT {} FROM {}.{}', names, _rna_quoted(study), relation)
         ELSE 'SELECT NULL::VARCHAR AS ' || replace(names, ', ', ', NULL::VARCHAR AS ') || ' LIMIT 0'
     END

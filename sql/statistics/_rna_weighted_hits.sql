@@ -28,6 +28,7 @@ SELECT
     hit.gene_id,
     target.gene,
     target.target,
+    hit.distance = 0 AS is_best,
     0.01 ** least(hit.distance, 100) / greatest(hit.effective_length, 1) AS weight
 FROM _rna_gene_hits AS hit
 INNER JOIN _rna_targets AS target

@@ -11,11 +11,26 @@ CREATE OR REPLACE TEMP MACRO ambiguity_de(
     target := NULL, reference := NULL, variable := NULL, design := NULL, within := NULL, contrast := NULL,
     strays := 0.35, fdr := 0.05, hits := NULL, sheet := NULL, study := NULL
 ) AS TABLE
-WITH _rna_fitted_hits AS NOT MATERIALIZED (  -- noqa: ST03
+WITH _rna_fitted AS (
+    SELECT listed.sample_id::VARCHAR AS sample_id FROM _rna_input('sheet', sheet, 'samples', study) AS listed
+    EXCEPT
+    SELECT left_out.sample_id FROM _rna_stored('_rna.excluded_samples', 'sample_id', study) AS left_out
+),
+
+_rna_fitted_hits AS NOT MATERIALIZED (  -- noqa: ST03
     SELECT hit.*
     FROM _rna_hits(hits, study) AS hit
-    SEMI JOIN _rna_input('sheet', sheet, 'samples', study) AS listed ON hit.sample_id = listed.sample_id::VARCHAR
-    ANTI JOIN _rna_stored('_rna.excluded_samples', 'sample_id', study) AS left_out ON hit.sample_id = left_out.sample_id
+    SEMI JOIN _rna_fitted AS fitted ON hit.sample_id = fitted.sample_id
+    WHERE NOT EXISTS (
+        SELECT 1
+        FROM _rna_stored('main.libraries', 'sample_id, path, reported_hits, hits_caveat', study) AS library
+        SEMI JOIN _rna_fitted AS fitted ON library.sample_id = fitted.sample_id
+        WHERE library.reported_hits IN ('primary', 'one')
+        HAVING CASE WHEN count(*) > 0 THEN error(
+            'ambiguity_de() cannot see which genes share reads: '
+            || min(library.path || substr(library.hits_caveat, 3))
+        ) END
+    )
 ),
 
 _rna_weighted AS MATERIALIZED (SELECT * FROM _rna_weighted_hits('_rna_fitted_hits')),  -- noqa: ST03
@@ -52,31 +67,44 @@ _rna_weighed AS MATERIALIZED (
 ),
 
 _rna_pairs AS (
-    SELECT blur.gene_id, blur.own_fragments, unnest(blur.rivals) AS rival
+    SELECT
+        blur.gene_id,
+        blur.shared_fragments,
+        strays / (blur.own_fragments + 1) AS share_per_fragment,
+        unnest(blur.rivals) AS rival
     FROM _rna_blur AS blur
 ),
 
--- If the gene did not change, and a share f of its reads were the rival's, which changed r-fold, the gene would seem
--- to change by (1 + f t) / (1 - f t), where t = (r - 1) / (r + 1).
-_rna_pulls AS (
+-- If the gene did not change, and a share f of its reads were a rival's, which changed r-fold, the gene would seem to
+-- change by (1 + f t) / (1 - f t), where t = (r - 1) / (r + 1) is the rival's tilt.
+_rna_tilts AS (
     SELECT
-        pair.gene_id,
+        pair.* EXCLUDE (rival),
         pair.rival['gene_id'] AS rival_id,
         pair.rival['fragments'] AS fragments,
-        least(strays * pair.rival['fragments'] / (pair.own_fragments + 1), 1)
-        * least(greatest(sign(own.log2fc) * tanh(other.log2fc * ln(2) / 2), 0), 0.999999) AS pull
+        least(greatest(sign(own.log2fc) * tanh(other.log2fc * ln(2) / 2), 0), 0.999999) AS tilt
     FROM _rna_pairs AS pair
     INNER JOIN _rna_weighed AS own ON pair.gene_id = own.gene_id
     INNER JOIN _rna_plain AS other ON pair.rival['gene_id'] = other.gene_id
 ),
 
-_rna_explained AS (
+-- The strays are from the one rival that explains most, or from all that move the gene's way if those explain more.
+_rna_pulls AS (
     SELECT
         own.gene_id,
-        log2((1 + max(own.pull)) / (1 - max(own.pull))) AS stray_log2fc,
-        first(own.rival_id ORDER BY own.pull DESC, own.fragments DESC, own.rival_id ASC) AS rival_id
+        first(own.rival_id ORDER BY own.fragments * own.tilt DESC, own.fragments DESC, own.rival_id ASC) AS rival_id,
+        greatest(
+            max(least(own.share_per_fragment * own.fragments, 1) * own.tilt),
+            least(own.share_per_fragment * least(sum(own.fragments) FILTER (own.tilt > 0), own.shared_fragments), 1)
+            * sum(own.fragments * own.tilt ORDER BY own.rival_id) / sum(own.fragments) FILTER (own.tilt > 0)
+        ) AS pull
+    FROM _rna_tilts AS own
+    GROUP BY own.gene_id, own.share_per_fragment, own.shared_fragments
+),
+
+_rna_explained AS (
+    SELECT own.gene_id, own.rival_id, log2((1 + own.pull) / (1 - own.pull)) AS stray_log2fc
     FROM _rna_pulls AS own
-    GROUP BY own.gene_id
 ),
 
 _rna_beyond AS MATERIALIZED (
@@ -110,7 +138,11 @@ SELECT
             THEN 'too few of its reads tell it from ' || test.rival_id
         ELSE test.note
     END AS note,
-    CASE WHEN test.adjusted < fdr THEN 'holds' WHEN plain.padj < fdr THEN 'doubtful' ELSE 'unchanged' END AS verdict,
+    CASE
+        WHEN test.adjusted < fdr THEN 'holds'
+        WHEN plain.padj < fdr THEN 'doubtful'
+        WHEN plain.padj IS NOT NULL OR test.adjusted IS NOT NULL THEN 'unchanged'
+    END AS verdict,
     test.rival_id AS shares_with,
     coalesce(blur.shared_fraction, 0) AS shared_fraction,
     coalesce(blur.overdispersion, 1) AS overdispersion,

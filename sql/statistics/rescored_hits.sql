@@ -23,12 +23,12 @@ FROM query(format(
     END,
     CASE
         WHEN mismatch_cost::DOUBLE <= 0 THEN error('mismatch_cost := takes a number above 0.')
-        ELSE coalesce(mismatch_cost::DOUBLE::VARCHAR, 'NULL')
+        ELSE if(mismatch_cost IS NULL, 'NULL', least(mismatch_cost::DOUBLE, 1e9)::VARCHAR)
     END,
     CASE
         WHEN least(tolerance::DOUBLE, max_distance::DOUBLE) < 0
             THEN error('tolerance := and max_distance := take numbers of mismatches, from 0.')
-        ELSE coalesce(tolerance::DOUBLE, 0.5)
+        ELSE least(coalesce(tolerance::DOUBLE, 0.5), 1e9)
     END,
     coalesce(genes_only::BOOLEAN, FALSE)
 )) AS hit

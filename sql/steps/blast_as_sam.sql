@@ -5,7 +5,7 @@
 CREATE TABLE lines AS
 WITH found AS (
     SELECT
-        regexp_replace(qseqid, '/[12]$', '') AS read_name,
+        replace(regexp_replace(qseqid, '/[12]$', ''), '@', '_') AS read_name,
         CASE right(qseqid, 2) WHEN '/1' THEN 1 WHEN '/2' THEN 2 ELSE 0 END AS mate,
         sseqid AS subject,
         least(sstart, send) AS start,
@@ -16,13 +16,14 @@ WITH found AS (
         greatest(qstart, qend) AS last_base,
         if(bitscore IS NULL, error('a line has fewer than twelve columns'), TRUE) AS whole
     FROM read_csv(
-        $path, delim = '\t', header = FALSE, comment = '#', quote = '', auto_detect = FALSE, strict_mode = FALSE,
+        $path, delim = '\t', header = FALSE, quote = '', auto_detect = FALSE, strict_mode = FALSE, null_padding = TRUE,
         columns = {
             'qseqid': 'VARCHAR', 'sseqid': 'VARCHAR', 'pident': 'DOUBLE', 'length': 'INTEGER', 'mismatch': 'INTEGER',
             'gapopen': 'INTEGER', 'qstart': 'INTEGER', 'qend': 'INTEGER', 'sstart': 'INTEGER', 'send': 'INTEGER',
             'evalue': 'DOUBLE', 'bitscore': 'DOUBLE'
         }
     )
+    WHERE NOT starts_with(qseqid, '#')
 ),
 
 best AS (

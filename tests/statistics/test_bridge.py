@@ -245,3 +245,8 @@ def test_the_stock_shell_is_told_where_to_go(tmp_path):
     query = de_with("within := {genotype: 'WT'}")
     result = subprocess.run([shell, make_study(tmp_path / "study.duckdb"), query], capture_output=True, text=True)
     assert "de() needs Python. Run the query with `rnaduck sql`" in result.stderr
+
+
+def test_a_variable_may_have_the_name_of_a_cte(simulated):
+    mine = simulated.sql("WITH mine AS (FROM counts) FROM norm_factors(source := 'mine')")
+    assert len(mine.fetchall()) == 12

@@ -152,7 +152,7 @@ def test_splicing_is_calibrated_where_whole_genes_change(simulated, method):
     }
     simulated.register("null_exons", pa.table(rows))
     call = f"diff_splice('treated', 'control', method := '{method}', level := 'exon', source := 'null_exons')"
-    assert 0.03 < np.mean(np.array(columns(simulated, f"FROM {call}")["pvalue"]) < 0.05) < 0.08
+    assert 0.03 < simulated.execute(f"SELECT avg((pvalue < 0.05)::INT) FROM {call}").fetchall()[0][0] < 0.08
 
 
 def test_dexseq_tests_several_coefficients(simulated):

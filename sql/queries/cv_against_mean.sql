@@ -9,6 +9,7 @@ WITH _rna_genes AS (
         avg(_rna_value[measure]::DOUBLE) AS mean,
         stddev_samp(_rna_value[measure]::DOUBLE) AS deviation
     FROM query_table(relation) AS _rna_value
+    WHERE NOT isnan(_rna_value[measure]::DOUBLE)
     GROUP BY _rna_value.gene_id
 ),
 

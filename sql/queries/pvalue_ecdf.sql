@@ -1,10 +1,10 @@
 -- The empirical distribution of a relation's p-values. Where no gene changes it should follow the diagonal: above
--- that are false positives, and below it power is lost. One row per distinct p-value. A NULL is no test.
+-- that are false positives, and below it power is lost. One row per distinct p-value. NULL or NaN is no test.
 CREATE OR REPLACE MACRO pvalue_ecdf(relation, pvalues := 'pvalue') AS TABLE
 WITH _rna_steps AS (
     SELECT _rna_test[pvalues]::DOUBLE AS threshold, count(*) AS tests
     FROM query_table(relation) AS _rna_test
-    WHERE _rna_test[pvalues] IS NOT NULL
+    WHERE NOT isnan(_rna_test[pvalues]::DOUBLE)
     GROUP BY ALL
 )
 

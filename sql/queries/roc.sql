@@ -1,10 +1,10 @@
 -- The ROC curve of a test. `relation` has a p-value for each gene, and a truth: whether the gene changes.
 -- One row per distinct p-value, for calling all genes up to it; the curve starts from the origin.
--- A gene with a NULL truth is left out. Those with a NULL p-value are called last, in a row of their own.
+-- A gene with a NULL truth is left out. Those with a NULL or NaN p-value are called last, in a row of their own.
 CREATE OR REPLACE MACRO roc(relation, pvalues := 'pvalue', truth := 'changed') AS TABLE
 WITH _rna_steps AS (
     SELECT
-        _rna_test[pvalues]::DOUBLE AS threshold,
+        nullif(_rna_test[pvalues]::DOUBLE, 'NaN') AS threshold,
         count(*) FILTER (_rna_test[truth]::BOOLEAN) AS positives,
         count(*) FILTER (NOT _rna_test[truth]::BOOLEAN) AS negatives
     FROM query_table(relation) AS _rna_test

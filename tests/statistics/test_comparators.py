@@ -124,3 +124,24 @@ def test_cv_against_mean(simulated):
     ours = columns(simulated, "FROM cv_against_mean('counts', measure := 'count')")
     assert (ours["cv"], ours["scaled_mean"]) == (pytest.approx(cvs), pytest.approx(scaled))
     assert ours["trend"] == pytest.approx([cvs[np.abs(scaled - x) <= 0.05].mean() for x in scaled])
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "FROM roc('given')",
+        "FROM pvalue_ecdf('given')",
+        "FROM cv_against_mean('given', 'pvalue')",
+        "SELECT auc(list(pvalue), list(changed)) FROM given",
+    ],
+)
+def test_the_evaluations_take_nan_as_missing(connection, query):
+    rows = "(1, 0.01, true), (1, 0.2, false), (2, 0.3, true), (2, 0.5, false), (2, ?::DOUBLE, true), (3, NULL, false)"
+    query = f"WITH given (gene_id, pvalue, changed) AS (VALUES {rows}) {query}"
+    with_nan, with_null = (connection.execute(query, [missing]).fetchall() for missing in ("NaN", None))
+    assert with_nan == with_null
+
+
+def test_controls_are_not_a_list(simulated):
+    with pytest.raises(duckdb.Error, match="name of a table, view or CTE"):
+        simulated.execute("FROM ruv_factors('ruvg', controls := ['a', 'b'])")

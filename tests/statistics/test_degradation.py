@@ -204,6 +204,28 @@ def test_restored_coverage_fills_in_what_was_lost(connection):
         frame(connection, "FROM restored_coverage('TP53')")
 
 
+def test_restored_coverage_has_the_positions_that_no_run_names(small):
+    small.execute("CREATE TABLE degradation AS FROM degnorm(method := 'decay')")
+    small.execute("UPDATE coverage SET depth = if(start < 300, 0, depth + 1)")
+    sparse = "WITH sparse AS (FROM coverage WHERE depth > 0) FROM restored_coverage('gene000002', coverage := 'sparse')"
+    pd.testing.assert_frame_equal(frame(small, sparse), frame(small, "FROM restored_coverage('gene000002')"))
+
+
+@pytest.mark.parametrize(
+    ("change", "gene", "cause"),
+    [
+        ("INSERT INTO degradation FROM degnorm()", "'gene000002'", "several rows for 'gene000002'"),
+        ("INSERT INTO coverage FROM coverage", "'gene000002'", "'gene000002' .* runs that overlap"),
+        ("DROP TABLE degradation", "'gene000002'", "no table degradation in 'memory'. `rnaduck run`"),
+        ("SELECT 1", "NULL", "no gene_id 'NULL'"),
+    ],
+)
+def test_restored_coverage_refuses_bad_input(small, change, gene, cause):
+    small.execute(f"CREATE TABLE degradation AS FROM degnorm(method := 'decay'); {change}")
+    with pytest.raises(duckdb.Error, match=cause):
+        frame(small, f"FROM restored_coverage({gene})")
+
+
 @pytest.mark.filterwarnings("ignore:.*one placement for every read")
 def test_a_study_of_degraded_reads(tmp_path, connection):
     options = {"genes": 40, "samples": 4, "fragments": 40_000, "multimapped": 0, "origins": False}
@@ -219,6 +241,11 @@ def test_a_study_of_degraded_reads(tmp_path, connection):
     assert len(both) > 40 and both.di_x.corr(both.di_y) > 0.85
     connection.execute(f"ATTACH '{tmp_path}/x.duckdb'")
     pd.testing.assert_frame_equal(fit(connection, "decay", ", study := 'x'"), stored)
+    connection.execute("CREATE TABLE degradation AS FROM degnorm(method := 'decay', study := 'x')")
+    restored = f"FROM restored_coverage('{deep.gene_id[0]}', study := 'x'"
+    assert frame(connection, f"{restored}, degradation := 'degradation')").restored.sum() > 0
+    with pytest.raises(duckdb.Error, match="no table degradation in 'x'"):
+        frame(connection, f"{restored})")
     connection.execute(
         "USE x; CREATE OR REPLACE VIEW coverage AS SELECT '' sample_id, '' gene_id, 1 start, 1 stop, 1 depth"
     )

@@ -19,6 +19,7 @@ SUITES = {
     "fuzzy_paper": "paralogs.paper",
     "quality": "quality.run",
     "degradation": "degradation.speed",
+    "degradation_at_scale": "degradation.at_scale",
     "simulations": "degradation.simulations",
     "mixtures": "mixtures.run",
 }

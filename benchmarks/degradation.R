@@ -9,7 +9,11 @@ curves <- lapply(split(runs, runs$gene_id)[rownames(counts)], function(gene) {
   samples <- split(gene, gene$sample_id)[colnames(counts)]
   do.call(rbind, lapply(samples, function(own) with(own, rep(depth, stop - start + 1))))
 })
-seconds <- system.time(fit <- degnorm(read_coverage = curves, counts = as.data.frame(counts), cores = as.integer(arguments[2])))
+# degnorm() would leave one of the machine's cores idle, and start fresh workers for each pass, which load the package.
+imports <- parent.env(asNamespace("DegNorm"))
+unlockBinding("makeCluster", imports)
+imports$makeCluster <- function(...) parallel::makeForkCluster(as.integer(arguments[2]))
+seconds <- system.time(fit <- degnorm(read_coverage = curves, counts = as.data.frame(counts)))
 di <- as.matrix(fit$DI)
 fwrite(data.table(sample_id = colnames(counts)[col(di)], gene_id = rownames(di)[row(di)], di = as.vector(di)), arguments[3])
 cat("\n", seconds[["elapsed"]], "\n")

@@ -62,14 +62,14 @@ SELECT stddev_pop(centred) FROM (
 def speed(work: Path, data: Path) -> Iterator[Row]:
     yield beside_r("real, 132 genes x 3 samples", data / "reads/degnorm_coverage", work)
     yield beside_r("simulated, 60 genes x 8 samples", _written_simulation(60, work / "degraded"), work)
+
+
+def at_scale(work: Path, data: Path) -> Iterator[Row]:
     yield from whole_study(alignments("paired", work, data), human_annotation(data), work)
 
 
 def beside_r(task: str, folder: Path, work: Path) -> Row:
-    """Both sides have their input in memory and their code loaded. Ours is the median of three runs.
-
-    R's time includes the worker processes that `degnorm` starts for itself.
-    """
+    """Both sides have the same cores, their input in memory and their code loaded. Ours is the median of three runs."""
     theirs = work / "degnorm_in_r.csv"
     peer_seconds = float(measure(["Rscript", HERE / "degradation.R", folder, CORES, theirs]).output.split()[-1])
     with duckdb.connect() as connection:

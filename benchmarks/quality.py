@@ -49,7 +49,8 @@ def speed(name: str, bam: Path, annotation: Path, work: Path, budget: float = RS
                 spent += answer.seconds - start_up
             _, correlation = rseqc.correlate_tins(db, tins)
     note = (
-        f"RSeQC's {spent:.0f} s for {len(tins):,} random transcripts, scaled to all {len(transcripts):,}; "
+        f"RSeQC's {spent:.0f} s for {len(tins):,} random transcripts, scaled to all {len(transcripts):,} "
+        "in both scripts, though geneBody_coverage.py is often given only 3,800 housekeeping genes; "
         f"on unfiltered reads, TINs correlate at {correlation:.3f}"
     )
     theirs = spent * len(transcripts) / len(tins)

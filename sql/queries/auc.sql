@@ -8,9 +8,9 @@ list_transform(
         [{
             'changed': len(list_filter(genes, lambda gene: gene[2])),
             'ranks': list_sum(list_transform([TRUE, FALSE], lambda changed_last: list_sum(list_transform(  -- noqa: LT01
-                list_sort(list_transform(  -- noqa: PRS
+                list_sort(list_transform(
                     genes, lambda gene: (nullif(gene[1], 'NaN'), gene[2] = changed_last)
-                )),
+                )),  -- noqa: PRS
                 lambda gene, rank: if(gene[2] = changed_last, rank, 0)
             )))) / 2
         }],

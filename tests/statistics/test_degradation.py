@@ -164,6 +164,14 @@ def test_decay_leaves_intact_samples_alone(connection):
     assert fit(connection, "decay").di.quantile(0.95) < 0.02 < 0.1 < fit(connection).di.median()
 
 
+def test_decay_spares_sparse_genes_when_a_few_others_are_degraded(connection):
+    random, rates = np.random.default_rng(4), np.ones((4, 600))
+    decaying = 2 * rates * np.exp(np.outer([0, 0, 1, 1], np.linspace(-1.5, 0, 600)))
+    store_curves(connection, [curve(random, own) for own in [decaying] * 6 + [2 * rates] * 30 + [0.02 * rates] * 30])
+    highest = fit(connection, "decay").groupby("gene_id").di.max()
+    assert highest[:6].min() > 0.35 and highest[36:].median() < 0.05
+
+
 def test_offsets_remove_the_false_calls_of_degraded_groups(connection):
     store(connection, "III", genes=200, seed=12, decay="linear")
     calls = """

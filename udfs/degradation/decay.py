@@ -44,7 +44,8 @@ def estimate(counts: Floats, curves: Curves) -> Estimate:
     log_kept -= log_kept.max(axis=1, keepdims=True)
     chances = _chances_of_decay(fragments, exposures, _fit_all(fragments, exposures)[1].sum(axis=1))
     # What is more likely degraded than not is corrected in full: a part left over would differ between groups.
-    losses = (1 - np.exp((2 * chances[:, None]).clip(max=1) * log_kept)).clip(0, MOST_LOSS)
+    # Below that it fades fast, since a sparse gene's chance is only the prior, and its slopes are noise.
+    losses = (1 - np.exp((2 * chances[:, None]).clip(max=1) ** 3 * log_kept)).clip(0, MOST_LOSS)
     statuses = np.where(chances > 0.5, "degraded", "intact").astype(object)
     statuses[np.count_nonzero(fragments.any(axis=2), axis=1) < 2] = "too little coverage"
     return Estimate(losses, losses, deseq2_size_factors(counts / (1 - losses)), statuses.tolist())

@@ -1,6 +1,7 @@
 """The mixture model and the scoring of methods against R, and deconvolution against its limit.
 
 Times are wall clock and warm. rnaduck reads its counts from a study, whereas R has its matrix in memory.
+rnaduck may use every core, and R uses one.
 """
 
 import timeit
@@ -24,8 +25,8 @@ def run(work: Path, data: Path) -> Iterator[Row]:
     yield from deconvolution(work / "titration", 2000)
 
 
-def best_seconds(db: rnaduck.Study, query: str) -> float:
-    return min(timeit.repeat(lambda: db.sql(query).to_arrow_table(), number=1, repeat=3))
+def best_seconds(db: rnaduck.Study, query: str, runs: int = 3) -> float:
+    return min(timeit.repeat(lambda: db.sql(query).to_arrow_table(), number=1, repeat=runs))
 
 
 def against_r(folder: Path) -> Iterator[Row]:
@@ -38,6 +39,10 @@ def against_r(folder: Path) -> Iterator[Row]:
         require(abs(mean_abs_m - in_r["mean_abs_m"]) < 1e-6, "fit_mixture differs from limma's.")
         seconds = best_seconds(db, "FROM fit_mixture()")
         yield Row(f"fit_mixture, {folder.name}", seconds, "limma", in_r["fit_seconds"], note="with filter and TMM")
+        note = "R is given filtered, normalised logs"
+        yield Row(
+            f"fit_mixture against fitmixture alone, {folder.name}", seconds, "limma", in_r["model_seconds"], note=note
+        )
 
         samples = db.sql("""
             SELECT proportion, list(log2(cpm + 0.1) ORDER BY gene_id) AS log_cpm
@@ -52,7 +57,8 @@ def against_r(folder: Path) -> Iterator[Row]:
         for comparison, method, calls, *_ in db.sql(query).fetchall():
             require(abs(calls / in_r[f"{comparison} {method}"] - 1) < 0.005, f"{method} differs on {comparison}.")
         task, note = f"Five methods on four comparisons, {folder.name}", "R only tests; rnaduck also scores"
-        yield Row(task, best_seconds(db, query), "edgeR, limma, DESeq2", in_r["methods_seconds"], note=note)
+        seconds = best_seconds(db, query, runs=1)  # as many as R gets
+        yield Row(task, seconds, "edgeR, limma, DESeq2", in_r["methods_seconds"], note=note)
 
 
 def deconvolution(folder: Path, genes: int) -> Iterator[Row]:

@@ -24,7 +24,10 @@ SELECT
 FROM named;
 
 CREATE OR REPLACE TABLE design AS
-SELECT *, format('{:03d}', round(100 * proportion)::INTEGER) AS mixture, replicate LIKE '%D' AS degraded
+SELECT
+    *,
+    format('{:03d}', round(100 * proportion)::INTEGER) AS mixture,
+    regexp_matches(replicate, '\dD$') AS degraded
 FROM libraries_of_titration;
 
 CREATE OR REPLACE VIEW good AS FROM design WHERE NOT degraded;

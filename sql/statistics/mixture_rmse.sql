@@ -1,12 +1,18 @@
 -- How far the log2fc of `result` lies from what `fit`, a result of fit_mixture, predicts for the proportion p over q.
 -- One row, or one for each `comparison` and `method` of `result`. Without p and q, `result` has them as columns.
--- The two are matched by gene, and by `comparison` if both have it. Genes without a log2fc are left out.
+-- The two are matched by gene, and by `comparison` if both have it. Genes without a log2fc or a fit are left out.
 -- A fit that extrapolates may hold some m at a bound, and those few can make up most of the rmse. So it is also given
 -- without them, beside the median absolute error.
 CREATE OR REPLACE TEMP MACRO mixture_rmse(result, fit, p := NULL, q := NULL) AS TABLE
 WITH _rna_estimates AS (
-    SELECT COLUMNS(lambda name: lower(name) IN ('comparison', 'method', 'gene_id', 'p', 'q')), log2fc  -- noqa: PRS
+    SELECT
+        COLUMNS(lambda name: lower(name) IN ('comparison', 'method', 'gene_id', 'p', 'q')),  -- noqa: PRS
+        if(
+            count(*) = 1, any_value(log2fc),
+            error('The result has several rows for a gene. Tell them apart by a column comparison or method.')
+        ) AS log2fc
     FROM query_table(result)
+    GROUP BY ALL
     UNION ALL BY NAME
     SELECT NULL::DOUBLE AS p, NULL::DOUBLE AS q
     WHERE FALSE
@@ -30,7 +36,7 @@ _rna_errors AS (
             coalesce(q, estimate.q, error('mixture_rmse needs the proportions p and q of the two groups.'))
         ) AS deviation
     FROM _rna_estimates AS estimate
-    NATURAL JOIN _rna_ratios
+    NATURAL LEFT JOIN _rna_ratios
 )
 
 SELECT * EXCLUDE (paired)

@@ -24,9 +24,15 @@ _rna_order AS (
     FROM _rna_tested
 ),
 
+-- A comparison may be written either way round. Its proportions say which, so that all signs can be compared.
+_rna_oriented AS (
+    SELECT comparison, method, gene_id, padj, if(p < q, -log2fc, log2fc) AS log2fc
+    FROM _rna_tested
+),
+
 _rna_first_comparison AS (  -- noqa: ST03
     SELECT *
-    FROM _rna_tested
+    FROM _rna_oriented
     WHERE comparison = (SELECT arg_min(asked.comparison, asked.test_index) FROM _rna_order AS asked)
 ),
 
@@ -54,10 +60,10 @@ SELECT
     whole.rmse,
     left_out.rmse AS left_out_rmse,
     left_out.median_error AS left_out_median_error,
-    left_out.bounded_genes AS left_out_bounded_genes,
+    if(left_out.genes > 0, left_out.bounded_genes, NULL) AS left_out_bounded_genes,
     left_out.rmse_without_bounded AS left_out_rmse_without_bounded
 FROM _rna_order AS asked
-INNER JOIN de_metrics('_rna_tested', '_rna_first_comparison', fdr := fdr) AS calls
+INNER JOIN de_metrics('_rna_oriented', '_rna_first_comparison', fdr := fdr) AS calls
     ON asked.comparison = calls.comparison AND asked.method = calls.method
 LEFT JOIN mixture_rmse('_rna_predictable', '_rna_whole_fit') AS whole
     ON asked.comparison = whole.comparison AND asked.method = whole.method

@@ -42,9 +42,9 @@ def log_correlations(table, counts):
     return np.corrcoef(true, np.log2(table.to_numpy().T + 1))[0, 1:]
 
 
-def mix_reads(db, first, second, held_out, shares):
-    """Twelve libraries of 10 million reads drawn from one replicate of each line. The others are the references."""
-    random, true = np.random.default_rng(100 + held_out), np.repeat(shares, 4)
+def mix_reads(db, first, second, held_out, shares, each=4):
+    """Libraries of 10 million reads drawn from one replicate of each line. The others are the references."""
+    random, true = np.random.default_rng(100 + held_out), np.repeat(shares, each)
     one, two = (line[:, held_out] / line[:, held_out].sum() for line in (first, second))
     mixed = np.array([random.multinomial(10_000_000, (1 - share) * one + share * two) for share in true]).T
     load(db, mixed, np.delete(first, held_out, axis=1), np.delete(second, held_out, axis=1))
@@ -85,6 +85,23 @@ def test_real_libraries_mixed_by_sampling(db, data, shares):
         assert log_correlations(table, second[:, held_out]).min() > 0.95
         errors.append(np.abs(estimates(db, ", other := 'other'") - true).mean())
     assert np.mean(errors) <= 0.015
+
+
+@pytest.mark.filterwarnings("ignore:The data cannot fix")
+def test_poor_mixtures_of_an_odd_culture(db, data):
+    """More genes differ between this culture and the references than the second source raises."""
+    true = mix_reads(db, *lines(data, "mixology_pure", "HCC827", "H1975"), 0, (0.05, 0.1, 0.15), each=1)
+    np.testing.assert_allclose(estimates(db, ", 'other', 'demix'"), true, atol=0.07)
+
+
+@pytest.mark.parametrize(
+    ("name", "pair", "shares"),
+    [("mixology_pure", ("HCC827", "H1975"), [0.2] * 4), ("mixology_pilot", ("A549", "H838"), [0.2, 0.4])],
+)
+def test_warns_where_the_mixtures_cannot_check_the_references(db, data, name, pair, shares):
+    mix_reads(db, *lines(data, name, *pair), 0, shares, each=1)
+    with pytest.warns(RnaduckWarning, match="too few different proportions"):
+        estimates(db, ", 'other', 'demix'")
 
 
 def test_isopure_overestimates_real_libraries(db, data):

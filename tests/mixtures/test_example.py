@@ -38,6 +38,12 @@ def test_a_matrix_whose_names_give_the_design(tmp_path):
     assert max(errors["nnls"], errors["demix"]) < 0.05 < errors["isopure"]
 
 
+def test_a_replicate_named_d_is_not_degraded(db):
+    db.sql("CREATE TABLE samples(sample_id, proportion, replicate) AS VALUES ('a', 1, 'D'), ('b', 1, 'R2D')")
+    db.connection.execute(EXAMPLE.with_name("design.sql").read_text())
+    assert db.sql("SELECT replicate FROM design WHERE degraded").fetchall() == [("R2D",)]
+
+
 def test_seqc(tmp_path, data):
     folder = data / "counts" / "seqc"
     scores = run(tmp_path, "--counts", folder / "counts.tsv.gz", "--samples", folder / "samples.tsv")["scores"]

@@ -104,6 +104,28 @@ def test_rmse_sets_bounded_genes_apart(db):
     """).fetchall()[0] == pytest.approx((3, np.sqrt(50 / 3), 1, 1, np.sqrt(1 / 2)))
 
 
+def test_rmse_counts_each_gene_once_and_shows_when_none_match(db):
+    query = """
+        WITH found(gene_id, log2fc) AS (VALUES {}), fit(gene_id, m, bounded) AS (VALUES (1, 2, false))
+        FROM mixture_rmse('found', 'fit', 1, 0)
+    """
+    assert db.sql(query.format("(2, 1)")).fetchall() == [(0, None, None, 0, None)]
+    with pytest.raises(duckdb.Error, match="result has several rows"):
+        db.sql(query.format("(1, 1), (1, 2)")).fetchall()
+
+
+def test_signs_agree_whichever_way_a_comparison_is_written(titration):
+    scores = titration.sql("FROM score_methods(['p000:p100', 'p075:p025', 'p025:p075'], 'voom', sheet := 'polya')").df()
+    assert scores.sign_agreement[1] == scores.sign_agreement[2] > 0.99
+
+
+def test_nothing_is_left_to_fit_outside_the_only_comparison(titration):
+    assert titration.sql("""
+        WITH pure AS (FROM polya WHERE proportion IN (0, 1))
+        SELECT left_out_rmse, left_out_bounded_genes FROM score_methods('p100:p000', 'voom', sheet := 'pure')
+    """).fetchall() == [(None, None)]
+
+
 def test_one_call_equals_its_parts(titration):
     scores = titration.sql(
         "FROM score_methods(['p100:p000', 'p075:p025'], ['voom', 'edger_ql'], sheet := 'polya')"

@@ -17,15 +17,18 @@ _GENES = 4000  # the most abundant are used
 _EXTREME = 0.003  # the share of them that counts as changing most
 _SILENT = 0.1  # of a typical gene's level in the second source over that in the pure one
 _STEEPEST = 500
+_SURE, _FEWEST_RISING = 3, 10  # standard errors of a rise among the mixtures, and genes with one
 _LEAST_COUNT = 20
 _NOISE = 1.3  # a mean square of changes, in standard errors, below which there is no sign of a second source
 _CLEAR = 3.5  # standard errors of a typical gene, which the greatest falls must exceed
+_NARROW = 0.15  # a range of proportions below which the mixtures cannot check the pure samples
 _NORMAL_QUARTILE = 0.6745
 _PRIOR_DF = 5
 _TAIL_DF = 8
 _GRID, _ROUNDS = 240, 150
 _NO_SIGN = "the samples differ from the pure ones no more than replicates do, so they get 0"
 _BLURRED = "genes fall little further than replicates vary, and there are too few different proportions to help"
+_ALIKE = "there are too few different proportions to tell the second source from a change in the first"
 _NO_EDGE = "no genes are seen to be silent in the second source, so all may be off by one factor"
 
 
@@ -50,10 +53,7 @@ def from_origin(mixed: Libraries, pure: Libraries, places: Floats) -> Floats:
     spread = np.ptp(places)
     if spread < 1e-6:
         return np.asarray(places / places.max())
-    genes = _well_counted(mixed)
-    # Genes that are high in the second source and nearly absent from the pure one mark the origin most sharply.
-    rises, errors = _log_ratios(mixed, pure, places / places.max(), genes)
-    genes = genes[np.argsort(2 * errors - rises, kind="stable")[:_STEEPEST]]
+    genes = _steepest(mixed, pure, places)
     places = (places - places.min()) / spread
     levels, covariances, _ = _fit_lines(mixed, pure, places, genes, through_pure=False)
     reference, dispersions = pure.shares[genes], pure.dispersions[genes] * (1 + 1 / pure.sizes.size)
@@ -89,13 +89,33 @@ def find_scale(mixed: Libraries, pure: Libraries, relative: Floats) -> Scale:
         return Scale(0, _NO_SIGN)
     floor = max(middle - fall * rise / (rise - fall), 0) if rise > fall else 0
     is_blurred = np.log(middle / low) < _CLEAR * np.median(falls[1])
-    return Scale(max(1 - floor, 0), _NO_EDGE if fall >= _SILENT * rise else _BLURRED if is_blurred else None)
+    largest = max(1 - floor, 0)
+    # Noise in the falls does not show in is_blurred: it makes them deeper, and so they seem clearer. The mixtures
+    # check the pure samples only if they lie apart, and are more than the two that any line fits.
+    is_unchecked = relative.size < 3 or largest * np.ptp(relative) < _NARROW
+    doubts = {_NO_EDGE: fall >= _SILENT * rise, _BLURRED: is_blurred, _ALIKE: is_unchecked}
+    return Scale(largest, next((doubt for doubt, holds in doubts.items() if holds), None))
 
 
 def own_scatter(mixed: Libraries, pure: Libraries, proportions: Floats) -> float:
     """The share of the variance among cultures that the mixtures show among themselves. They share the rest."""
     lines = _fit_lines(mixed, pure, proportions / proportions.max(), _most_abundant(pure), through_pure=True)
     return float(np.clip(lines.scatter, 0.02, 1))
+
+
+def _steepest(mixed: Libraries, pure: Libraries, places: Floats) -> NDArray[np.intp]:
+    """Genes that are high in the second source and nearly absent from the pure one mark the origin most sharply.
+
+    Genes in which the mixtures' culture differs from the reference look the same, and among poor mixtures they are the
+    majority. They do not rise from one mixture to the next, so only those that do are kept, if there are enough.
+    """
+    genes = _well_counted(mixed)
+    rises, errors = _log_ratios(mixed, pure, places / places.max(), genes)
+    order = np.argsort(2 * errors - rises, kind="stable")[:_STEEPEST]
+    stretched = (places - places.min()) / np.ptp(places)
+    rises, errors = _ratios_of_ends(_fit_lines(mixed, pure, stretched, genes, through_pure=False))
+    rising = order[(rises > _SURE * errors)[order]]
+    return genes[rising if rising.size >= _FEWEST_RISING else order]
 
 
 def _most_abundant(source: Libraries) -> NDArray[np.intp]:
@@ -109,13 +129,16 @@ def _well_counted(source: Libraries) -> NDArray[np.intp]:
 
 def _log_ratios(mixed: Libraries, pure: Libraries, relative: Floats, genes: NDArray[np.intp]) -> tuple[Floats, Floats]:
     """The log of each gene's level in the richest sample over that in the pure source, and its standard error."""
-    levels, covariances, _ = _fit_lines(mixed, pure, relative, genes, through_pure=True)
-    gradients = np.array([-1, 1]) / levels
-    ratios = np.log(levels[:, 1] / levels[:, 0])
-    errors = np.sqrt(np.einsum("gi,gij,gj->g", gradients, covariances, gradients))
+    ratios, errors = _ratios_of_ends(_fit_lines(mixed, pure, relative, genes, through_pure=True))
     # One odd pure sample inflates every error, but noise cannot be wider than the bulk of the genes is.
     bulk = np.median(np.abs(ratios - np.median(ratios)) / errors) / _NORMAL_QUARTILE
     return ratios, errors * np.clip(bulk, 0.1, 1)
+
+
+def _ratios_of_ends(lines: _Lines) -> tuple[Floats, Floats]:
+    gradients = np.array([-1, 1]) / lines.levels
+    variances = np.einsum("gi,gij,gj->g", gradients, lines.covariances, gradients)
+    return np.log(lines.levels[:, 1] / lines.levels[:, 0]), np.sqrt(variances)
 
 
 def _fit_lines(

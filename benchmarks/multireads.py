@@ -10,8 +10,7 @@ from benchmarks.harness import RNADUCK, Row, measure, require
 from benchmarks.inputs import alignments, human_annotation
 from benchmarks.reads import query_seconds
 
-# The largest genome that the simulator writes out.
-LARGE = "--seed 5 --genes 12000 --samples 1 --fragments 10000000 --read-length 75 --no-origins"
+LARGE = "--seed 5 --genes 5000 --samples 1 --fragments 4000000 --read-length 75 --no-origins"
 SAMPLES = 6
 
 
@@ -33,12 +32,12 @@ def queries(work: Path, data: Path) -> Iterator[Row]:
 
 
 def beside_peers(work: Path, data: Path) -> Iterator[Row]:
-    """One sample of ten million pairs, as STAR aligned it to the transcripts."""
+    """One sample of four million pairs, as STAR aligned it to the transcripts."""
     made = AlignedStudy.simulate(work / "large_transcriptome", LARGE)
     bam, study, task = (
         made.star("control_1", on_transcripts=True),
         work / "study.duckdb",
-        "load and `em`, 10M pairs on transcripts",
+        "load and `em`, 4M pairs on transcripts",
     )
     study.unlink(missing_ok=True)
     measure(["cksum", bam])

@@ -17,7 +17,8 @@ from rnaduck.simulator import simulate
 
 # The test was tuned on seed 1.
 SEEDS = (101, 102, 103)
-ALIGNERS = ("STAR, genome", "bowtie2, transcripts")
+# With the seeds on which all twelve samples are aligned: bowtie2 takes several times as long.
+ALIGNERS = {"STAR, genome": SEEDS, "bowtie2, transcripts": SEEDS[:2]}
 FDR = 0.05
 # Six against six hold two studies of three against three.
 DESIGNS = {"3 v 3": ("[123]$", "[456]$"), "6 v 6": ("",)}
@@ -59,9 +60,9 @@ TESTS = {
 
 def false_discoveries(work: Path, data: Path) -> Iterator[str]:
     """Among the genes that share ten fragments or more with another, pooled over the seeds."""
-    for aligner in ALIGNERS:
+    for aligner, seeds in ALIGNERS.items():
         found, changed = defaultdict(list), defaultdict(int)
-        for seed in SEEDS:
+        for seed in seeds:
             for design, name, rows, true_changes in _test_families(family_study(work, seed), aligner):
                 found[design, name] += rows
                 changed[design, name] += true_changes

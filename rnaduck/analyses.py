@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from rnaduck import database as db
 from rnaduck.catalog import script
-from rnaduck.errors import RnaduckError
+from rnaduck.errors import RnaduckError, warn
 from rnaduck.questions import Question
 from rnaduck.results import remove_results, stored_results
 from rnaduck.udfs.comparison import alone
@@ -17,6 +17,7 @@ METHOD = "deseq2"
 DEGRADATION_METHOD = "decay"
 TABLES = ("de_results", "fuzzy_results", "degradation")
 
+_UNEVEN_SHARE_TO_WARN = 0.05
 _OF_A_COMPARISON = "SELECT $comparison AS comparison, $design AS design, $method AS method, * FROM "
 _DE = _OF_A_COMPARISON + "de($target, $reference, variable := $variable, design := $design, method := $method)"
 # With its source named, it does not repeat what `libraries` says of the aligner.
@@ -65,6 +66,18 @@ def store_results(connection: db.Connection, results: Results) -> None:
             db.insert(connection, name, rows)
     if "degradation" in results.tables:
         connection.execute(script("steps/median_degradation"))
+
+
+def warn_of_uneven_degradation(connection: db.Connection, questions: Sequence[Question]) -> None:
+    """`de_results` is the plain test, which takes a loss of RNA on one side for a change."""
+    for question in questions:
+        parameters = {"variable": question.variable, "target": question.target, "reference": question.reference}
+        share = db.value_of(connection, script("steps/uneven_degradation"), parameters)
+        if share and share > _UNEVEN_SHARE_TO_WARN:
+            warn(
+                f"{question.comparison}: in {share:.0%} of the genes one side is more degraded than the other, which "
+                "de_results takes for a change. de(..., offsets := 'degradation') allows for it."
+            )
 
 
 def refuse_foreign_results(connection: db.Connection) -> None:

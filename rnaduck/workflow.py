@@ -12,7 +12,14 @@ import duckdb
 import pyarrow as pa
 
 from rnaduck import database as db
-from rnaduck.analyses import METHOD, analyse, refuse_foreign_results, store_exclusions, store_results
+from rnaduck.analyses import (
+    METHOD,
+    analyse,
+    refuse_foreign_results,
+    store_exclusions,
+    store_results,
+    warn_of_uneven_degradation,
+)
 from rnaduck.errors import RnaduckError, warn
 from rnaduck.options import LoadOptions
 from rnaduck.planning import read_sheet
@@ -68,6 +75,8 @@ def run(
         with db.transaction(study.connection):
             _store_choices(study.connection, questions, excluded, results.skipped)
             store_results(study.connection, results)
+        if "degradation" in results.tables:
+            warn_of_uneven_degradation(study.connection, questions)
         return study.sql("FROM de_results").to_arrow_table()
 
 

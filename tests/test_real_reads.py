@@ -3,7 +3,9 @@
 import gzip
 import re
 import subprocess
+import sys
 from collections import Counter
+from pathlib import Path
 
 import pyarrow as pa
 import pysam
@@ -156,3 +158,16 @@ def test_without_nh_places_are_counted_from_the_records(data):
         reads = "SELECT min(nh) AS nh, max(nh) AS highest, count(*) AS records FROM alignments GROUP BY read_id"
         found = study.sql(f"SELECT nh, highest, records, count(*) FROM ({reads}) GROUP BY ALL").fetchall()
     assert sorted(found) == sorted((nh, nh, 2 * nh, reads) for nh, reads in Counter(places.values()).items())
+
+
+@pytest.mark.parametrize(
+    ("name", "folder", "reads", "shown"),
+    [
+        ("yeast", "yeast_rap1_3v3", "samples.tsv", "YAR071W+YHR215W"),
+        ("transcripts", "airway_chr1_10M", "SRR1039508.bowtie2_k50.transcriptome.bam", "MTCO1P12  │"),
+    ],
+)
+def test_the_example_of_paralogs(data, name, folder, reads, shown):
+    script, folder = Path(__file__).parents[1] / "examples/paralogs/run.py", data / "reads" / folder
+    done = subprocess.run([sys.executable, script, name, folder / "genes.gtf.gz", folder / reads], capture_output=True)
+    assert shown in done.stdout.decode(), done.stderr

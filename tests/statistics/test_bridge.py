@@ -124,7 +124,7 @@ def test_a_test_does_not_import_pandas():
         f"load_simulated(study.connection, 'usual'); study.sql({DE!r}).fetchall(); print('pandas' in sys.modules)"
     )
     result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, cwd=Path(__file__).parents[2])
-    assert result.stdout == "False\n"
+    assert result.stdout.endswith("False\n")  # after DuckDB's progress bar, on a slow machine
 
 
 def test_a_studys_macros_work_outside_it_and_hide_no_others(tmp_path):

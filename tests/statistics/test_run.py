@@ -15,6 +15,7 @@ import rnaduck
 from rnaduck import RnaduckError, RnaduckWarning
 from rnaduck.cli import commands
 from rnaduck.questions import settle_questions
+from rnaduck.simulator import simulate
 from tests.statistics.inputs import FROM_R
 
 
@@ -196,3 +197,14 @@ def test_airway_reads(data, tmp_path):
     assert "p-values are rough" in result.stderr
     top = rows(tmp_path / "study.duckdb", "SELECT gene_name FROM de_results WHERE padj < 0.05 AND log2fc > 2")
     assert top == [("ANGPTL7",)]
+
+
+@pytest.mark.parametrize("setting", ["I", "III"])
+def test_run_stores_what_reads_allow_and_warns_of_uneven_degradation(tmp_path, recwarn, setting):
+    made, study = simulate(tmp_path / "made", samples=4, degradation=setting), tmp_path / "study.duckdb"
+    rnaduck.run(study, annotation=made.annotation, samples=made.samples)
+    assert [str(said.message).count("more degraded") for said in recwarn] == [1] * (setting == "III")
+    fuzzy = "SELECT gene_id, same FROM {} ORDER BY rank"
+    fresh = "fuzzy_de('treated', 'control', source := 'trapezoids')"
+    assert rows(study, fuzzy.format("fuzzy_results")) == rows(study, fuzzy.format(fresh))
+    assert rows(study, "SELECT count(median_di), max(median_di) > 0.05 FROM qc") == [(4, setting == "III")]

@@ -4,8 +4,8 @@ CREATE OR REPLACE VIEW _rna.hits_caveats AS
 SELECT
     'one' AS reported_hits,
     'has one placement for every read. If ambiguous reads were placed at random, they pass for unique; if they were '
-    || 'removed, they are missing. Either way A, B, C and D are too close to bound the true count. Keep all placements, '
-    || 'as with bowtie2 -k.' AS caveat
+    || 'removed, they are missing. Either way A, B, C and D are too close to bound the true count. Keep all '
+    || 'placements, as with bowtie2 -k.' AS caveat
 UNION ALL
 SELECT
     'primary' AS reported_hits,

@@ -1,6 +1,6 @@
 -- Where a library's records went. `assigned` and `multiread_hits` name results of the macros of those names.
 -- A multi-mapped read is one fragment with several placements; featureCounts' summary counts the placements.
--- On a transcriptome, a read whose placements all lie in one gene is assigned, and one that hits no gene has no feature.
+-- On a transcriptome, a read whose placements all lie in one gene is assigned, and one on no gene has no feature.
 -- One row per library and status.
 -- Reads: placement_facts, read_classes, scoring
 CREATE OR REPLACE MACRO _rna.status_totals(assigned, multiread_hits) AS TABLE

@@ -24,7 +24,7 @@ _rna_fitted_hits AS NOT MATERIALIZED (  -- noqa: ST03
     WHERE NOT EXISTS (
         SELECT 1
         FROM _rna_stored('main.libraries', 'sample_id, path, reported_hits, hits_caveat', study) AS library
-        SEMI JOIN _rna_fitted AS fitted ON library.sample_id = fitted.sample_id
+        SEMI JOIN _rna_fitted AS used ON library.sample_id = used.sample_id
         WHERE library.reported_hits IN ('primary', 'one')
         HAVING CASE WHEN count(*) > 0 THEN error(
             'ambiguity_de() cannot see which genes share reads: '

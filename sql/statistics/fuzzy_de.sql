@@ -5,7 +5,7 @@
 CREATE OR REPLACE TEMP MACRO fuzzy_de(
     target, reference, variable := NULL, design := NULL, hyperbola := NULL, source := NULL, sheet := NULL, study := NULL
 ) AS TABLE
-WITH _rna_raw AS MATERIALIZED (SELECT * FROM _rna_trapezoids(source, study)),
+WITH _rna_raw AS MATERIALIZED (SELECT * FROM _rna_trapezoids(source, study)),  -- noqa: ST03
 
 _rna_caveat AS (
     SELECT min(library.path || ' ' || substr(library.hits_caveat, 4)) AS caveat

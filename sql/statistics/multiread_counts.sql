@@ -32,6 +32,7 @@ _rna_shares AS (
         hit.sample_id,
         hit.gene_id,
         hit.fragments * 0.5 ** hit.distance / sum(0.5 ** hit.distance) OVER (PARTITION BY hit.sample_id, hit.class_id)
+        AS share
     FROM _rna_closest AS hit
     WHERE lower(method) = 'proportional'
     UNION ALL
@@ -39,6 +40,7 @@ _rna_shares AS (
         hit.sample_id,
         hit.gene_id,
         hit.fragments * coalesce(counted.a / nullif(sum(counted.a) OVER best_genes, 0), 1 / count(*) OVER best_genes)
+        AS share
     FROM _rna_closest AS hit
     INNER JOIN _rna_fuzzy AS counted ON hit.sample_id = counted.sample_id AND hit.gene_id = counted.gene_id
     WHERE lower(method) = 'rescue' AND hit.distance = 0

@@ -30,7 +30,7 @@ best AS (
     SELECT *, max(last_base) OVER (PARTITION BY read_name, mate) AS read_length
     FROM found
     WHERE whole
-    QUALIFY row_number() OVER (PARTITION BY read_name, mate, subject ORDER BY score DESC, start, stop, backward) = 1
+    QUALIFY row_number() OVER (PARTITION BY read_name, mate, subject ORDER BY -score, start, stop, backward) = 1
 ),
 
 placed AS (

@@ -13,9 +13,9 @@ judged AS (
         CASE
             -- Any real library of this size has reads that fit twice.
             WHEN p.multi_mapped = 0 THEN if(p.placements >= 10000, 'one', NULL)
-            WHEN (SELECT sum(h.fragments) FROM multiread_hits AS h WHERE h.is_missing) > 0.1 * p.multi_mapped
+            WHEN (SELECT sum(if(h.is_missing, h.fragments, 0)) FROM multiread_hits AS h) > 0.1 * p.multi_mapped
                 THEN 'primary'
-            WHEN EXISTS (SELECT 1 FROM multiread_hits AS h WHERE h.distance > 0) THEN 'all'
+            WHEN (SELECT max(h.distance) FROM multiread_hits AS h) > 0 THEN 'all'
             WHEN p.multi_mapped > 0 THEN 'best'
         END AS reported_hits
     FROM placed AS p

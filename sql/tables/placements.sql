@@ -1,8 +1,8 @@
 -- One row per mapped placement: a read, or two mates together. Supplementary records are placements of their own.
 -- The contigs, flags, MAPQ and NH are in its class, and the rest in each mate's shape. `alignments` joins them again.
 -- A read's placements follow one another.
-CREATE TABLE _rna.placements (
-    library_key INTEGER NOT NULL USING COMPRESSION rle,  -- noqa: PRS
+CREATE TABLE _rna.placements (  -- noqa: PRS
+    library_key INTEGER NOT NULL USING COMPRESSION rle,
     read_id INTEGER NOT NULL,
     class_id INTEGER NOT NULL,
     start INTEGER NOT NULL,

@@ -26,7 +26,7 @@ def well_scaled(design: Floats, contrasts: Floats) -> tuple[Floats, Floats]:
 
     The ridge would otherwise flatten the slope of a covariate that lies far from 0, as a year does.
     """
-    settled = np.isin(design, (0, 1)).all(axis=0)
+    settled = np.asarray(np.isin(design, (0, 1)).all(axis=0))
     design, contrasts = design.copy(), contrasts.copy()
     for slope in np.flatnonzero(~settled):
         shares = np.linalg.lstsq(design[:, settled], design[:, slope])[0]

@@ -50,7 +50,7 @@ def deseq2_test(scaled: Scaled, request: Request) -> Tests:
     if comparison.contrasts.shape[1] == 1:
         columns |= {"log2fc": log2fc, "log2fc_se": errors, "log2fc_shrunk": shrink(log2fc, errors)}
     notes = {
-        "an outlying count was replaced": outlying[replaceable].any(axis=0),
+        "an outlying count was replaced": np.asarray(outlying[replaceable].any(axis=0)),
         f"independent filtering: no padj below a mean count of {threshold:.3g}": mean_counts < threshold,
         "outlier: one sample's count has a large Cook's distance": flagged,
     }

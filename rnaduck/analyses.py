@@ -81,8 +81,9 @@ def warn_of_uneven_degradation(connection: db.Connection, questions: Sequence[Qu
 
 
 def refuse_foreign_results(connection: db.Connection) -> None:
-    for name in set(TABLES).difference(stored_results(connection)):
-        if db.value_of(connection, "SELECT _rna_exists(?)", [name]):
+    own = stored_results(connection)
+    for name in TABLES:
+        if name not in own and db.value_of(connection, "SELECT _rna_exists(?)", [name]):
             raise RnaduckError(f"The database has a {name} that `run` did not make. Rename it, or drop it.")
 
 

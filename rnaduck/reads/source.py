@@ -102,7 +102,11 @@ def open_alignments(
                 if needs_bases and not fasta:
                     raise RnaduckError(f"{path} is CRAM, which keeps its bases in the reference. Give it with --fasta.")
                 fields = f"required_fields={_ALL_BUT_BASES | _TEMPLATE_LENGTH * needs_lengths:#x}"
-                options = ["-T", str(fasta.absolute())] if fasta else ["--input-fmt-option", fields]
+                options = (
+                    ["-T", str(fasta.absolute())]
+                    if fasta
+                    else [f"--input-fmt-option={o}" for o in (fields, "decode_md=0")]
+                )
             yield source, stack.enter_context(_converted(source, options))
     except _MissingReferenceError as cause:
         raise RnaduckError(

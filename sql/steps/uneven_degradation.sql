@@ -1,7 +1,7 @@
 -- The share of the fitted genes in which degradation alone makes the two sides of a comparison differ by a fifth.
 -- Reads: degradation, samples
 WITH sides AS (
-    SELECT sample.sample_id, to_json(sample)::MAP (VARCHAR, VARCHAR)[$variable] AS side
+    SELECT sample.sample_id, (to_json(sample)::MAP (VARCHAR, VARCHAR))[$variable] AS side
     FROM samples AS sample
 ),
 

@@ -164,6 +164,6 @@ def test_dexseq_tests_several_coefficients(simulated):
 
 def test_na_is_no_group_unless_the_design_says_so(simulated):
     simulated.execute("UPDATE samples SET genotype = 'NA' WHERE sample_id IN (SELECT sample_id FROM samples LIMIT 2)")
+    assert results(simulated, "voom", "'treated', 'control', design := '~ factor(genotype) + condition'")
     with pytest.raises(duckdb.InvalidInputException, match="genotype, which is NA for"):
         results(simulated, "voom", "'treated', 'control', design := '~ genotype + condition'")
-    assert results(simulated, "voom", "'treated', 'control', design := '~ factor(genotype) + condition'")

@@ -16,6 +16,7 @@ from pathlib import Path
 import deflate
 
 from rnaduck.errors import RnaduckError
+from rnaduck.reads import cram
 from rnaduck.reads.bgzf import LARGEST_BLOCK, DamagedFileError
 from rnaduck.reads.blast import is_blast, write_as_sam
 from rnaduck.reads.header import BAM_MAGIC
@@ -23,9 +24,6 @@ from rnaduck.reads.header import BAM_MAGIC
 STANDARD_INPUT = "-"
 
 _GZIP_MAGIC = b"\x1f\x8b"
-_CRAM_MAGIC = b"CRAM"
-# The fields that htslib is to decode of CRAM. For TLEN it needs the reference if a slice spans several contigs.
-_ALL_BUT_BASES, _TEMPLATE_LENGTH = 0x8FF, 0x100
 _PIPE_SIZE = 1 << 20
 _FIRST_LINE = 4096
 # In this process pysam would deadlock on its own pipe. It captures htslib's messages, which tell of truncated input.
@@ -98,14 +96,11 @@ def open_alignments(
                 yield source, stack.enter_context(_converted(Source(sam, lambda _: None, checksum=False), []))
                 return
             options = []
-            if source.head.startswith(_CRAM_MAGIC):
+            if source.head.startswith(cram.MAGIC):
                 if needs_bases and not fasta:
                     raise RnaduckError(f"{path} is CRAM, which keeps its bases in the reference. Give it with --fasta.")
-                fields = f"required_fields={_ALL_BUT_BASES | _TEMPLATE_LENGTH * needs_lengths:#x}"
                 options = (
-                    ["-T", str(fasta.absolute())]
-                    if fasta
-                    else [f"--input-fmt-option={o}" for o in (fields, "decode_md=0")]
+                    ["-T", str(fasta.absolute())] if fasta else cram.options_without_reference(path, needs_lengths)
                 )
             yield source, stack.enter_context(_converted(source, options))
     except _MissingReferenceError as cause:
@@ -130,7 +125,7 @@ def _inflated_start(head: bytes) -> bytes:
 
 
 def _require_line_break(source: Source) -> None:
-    if source.last_byte != b"\n" and not source.head.startswith((_GZIP_MAGIC, _CRAM_MAGIC)):
+    if source.last_byte != b"\n" and not source.head.startswith((_GZIP_MAGIC, cram.MAGIC)):
         raise DamagedFileError("its last line has no line break, so it may be truncated")
 
 
@@ -160,7 +155,7 @@ def _converted(source: Source, options: list[str]) -> Iterator[Callable[[memoryv
             said = messages.read().decode(errors="replace").strip()
             if feeder.failure:
                 raise feeder.failure
-            if failed and source.head.startswith(_CRAM_MAGIC) and "reference" in said:
+            if failed and source.head.startswith(cram.MAGIC) and "reference" in said:
                 raise _MissingReferenceError(_explain(said, source.head))
             if failed or "EOF marker is absent" in said:
                 raise DamagedFileError(_explain(said, source.head))
@@ -177,7 +172,7 @@ def _converted(source: Source, options: list[str]) -> Iterator[Callable[[memoryv
 
 def _explain(said: str, head: bytes) -> str:
     cause = "; ".join(dict.fromkeys(line.split("] ", 1)[-1].rstrip(".") for line in said.splitlines()[-4:]))
-    if not head.startswith((b"@", _GZIP_MAGIC, _CRAM_MAGIC)):
+    if not head.startswith((b"@", _GZIP_MAGIC, cram.MAGIC)):
         return f"it is not BAM or CRAM, and has no SAM header, which `samtools view -h` would keep ({cause})"
     return cause or "it is not SAM, BAM or CRAM"
 

@@ -40,9 +40,9 @@ def other_inputs(work: Path, data: Path) -> Iterator[Row]:
 
 
 def flags(work: Path, data: Path) -> Iterator[Row]:
-    files = alignments("paired", work, data)[:2]
+    files = alignments("paired", work, data)[:1]
     for more in COMMON_FLAGS:
-        yield _count_row("2 x 25M paired", files, human_annotation(data), f"{STRANDED_PAIRS} {more}", work)
+        yield _count_row("25M paired", files, human_annotation(data), f"{STRANDED_PAIRS} {more}", work)
 
 
 def formats(work: Path, data: Path) -> Iterator[Row]:

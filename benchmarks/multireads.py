@@ -18,9 +18,9 @@ def queries(work: Path, data: Path) -> Iterator[Row]:
     """Six samples of 25 million records on the human genome; two files are loaded twice."""
     files, study, sheet = alignments("paired", work, data), work / "study.duckdb", work / "sheet.csv"
     study.unlink(missing_ok=True)
-    rows = [f"s{n},{file},{file.stem[:7]}\n" for n, file in enumerate([*files, *files[1:3]])]
-    sheet.write_text("sample,bam,condition\n" + "".join(rows))
-    measure([RNADUCK, "load", study, "--samples", sheet, "--annotation", human_annotation(data), "--no-alignments"])
+    for copy, some in (("a", files), ("b", files[1:3])):
+        sheet.write_text("sample,bam,condition\n" + "".join(f"{copy}{f.stem},{f},{f.stem[:7]}\n" for f in some))
+        measure([RNADUCK, "load", study, "--samples", sheet, "--annotation", human_annotation(data), "--no-alignments"])
     with rnaduck.connect(study, read_only=True) as db:
         for call in (
             "fuzzy_de('treated', 'control')",

@@ -168,12 +168,10 @@ def _doubt_the_annotation(scratch: Connection, library: Classified, index: ExonI
         name = library.tables["contigs"]["name"][beyond[0]]
         library.warnings.append(f"{path}: the annotation has exons far beyond the end of {name}. {advice}")
     [found] = rows_of(scratch, _ON_EXONS)
-    if found["placed"] and (found["on_exons"] or 0) <= _FEW_ON_EXONS * found["placed"] * (
-        index.gene_count >= _WHOLE_GENOME
-    ):
-        library.warnings.append(
-            f"{path}: only {found['on_exons'] or 0:,} of {found['placed']:,} placements touch an exon. {advice}"
-        )
+    placed, on_exons = found["placed"], found["on_exons"] or 0
+    suspect_share = _FEW_ON_EXONS if index.gene_count >= _WHOLE_GENOME else 0
+    if placed and on_exons <= suspect_share * placed:
+        library.warnings.append(f"{path}: only {on_exons:,} of {placed:,} placements touch an exon. {advice}")
 
 
 def _settle_strand(scratch: Connection, library: Classified, declared: str, has_annotation: bool) -> None:

@@ -9,7 +9,7 @@ import pyarrow as pa
 from rnaduck.reads import rows as r
 from rnaduck.reads.blocks import append_blocks, earlier_block
 from rnaduck.reads.exon_bins import ExonBins
-from rnaduck.reads.exon_index import on_line
+from rnaduck.reads.exon_index import on_line, running_total
 from rnaduck.reads.pages import Page, unpack_mate
 from rnaduck.reads.rows import Ints, Longs, Scratch
 from rnaduck.udfs.columns import batch_of, from_numpy, list_from_numpy
@@ -45,7 +45,7 @@ class CoverageTally:
     def __init__(self, genes: Longs, bins: ExonBins, bin_counts: Longs, scratch: Scratch) -> None:
         self.genes, self._bins, self._bin_counts = genes, bins, bin_counts
         # Each gene gets one more counter than it has bases, for the fragments that reach its end.
-        self._edges = np.concatenate([[0], np.cumsum(_lengths(genes, bins) + 1)])
+        self._edges = running_total(_lengths(genes, bins) + 1)
         self._first_counters = np.full(len(bins.first_bin), NONE, np.int64)  # The last stands for no gene.
         self._first_counters[genes] = self._edges[:-1]
         self._steps = scratch.ints("steps", int(self._edges[-1]))

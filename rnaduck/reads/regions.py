@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from rnaduck.reads import rows as r
 from rnaduck.reads.blocks import append_blocks
 from rnaduck.reads.coverage import NONE, Assigned
-from rnaduck.reads.exon_index import STRAND_BITS, Segments, on_line, segment_at
+from rnaduck.reads.exon_index import STRAND_BITS, Segments, on_line, running_total, segment_at
 from rnaduck.reads.interner import Descriptions, Interner
 from rnaduck.reads.pages import Page, PageSpool, unpack_mate
 from rnaduck.reads.rows import Ints, Longs, Scratch
@@ -47,7 +47,7 @@ def zone_table(zones: Segments) -> pa.Table:
 
 def tally_regions(spool: PageSpool, assigned: Assigned, exons: Segments, zones: Segments) -> dict[str, pa.Table]:
     """The tables `zone_touches`, `five_prime_regions` and `fragment_lengths`, of the fragments that map once."""
-    bodies_before = np.concatenate([[0], np.cumsum(zones.features >> STRAND_BITS & 1 == 0)])
+    bodies_before = running_total(1 - (zones.features >> STRAND_BITS & 1))
     in_gene = np.diff(bodies_before[zones.first_feature]) > 0
     totals = _Totals(np.zeros(len(_REGIONS), np.int64), np.zeros((2, LONGEST_FRAGMENT + 1), np.int64))
     classes, scratch = Interner(), Scratch()

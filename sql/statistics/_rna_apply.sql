@@ -4,7 +4,7 @@
 -- `sheet` that the study does not exclude. `options` is a struct of the function's keyword arguments.
 -- The study's own `counts` is read as it is stored, without its zeros: filling those in would cost more than a fit.
 -- `measures` names a relation with at most one `measure` for each sample_id and gene_id, for a further matrix.
--- Reads: _rna_input, _rna_offsets, _rna_own_counts, _rna_stored
+-- Reads: _rna_input, _rna_is_replaced, _rna_offsets, _rna_own_counts, _rna_stored
 CREATE OR REPLACE TEMP MACRO _rna_apply(
     array_function, options, source, sheet, study, offsets := FALSE, measures := '_rna_no_measures'
 ) AS TABLE
@@ -31,17 +31,12 @@ _rna_counts AS NOT MATERIALIZED (
     CROSS JOIN _rna_own_counts(source, study, FALSE)
 ),
 
--- A view that was put in place of the study's has lost the comment.
 _rna_as_stored AS MATERIALIZED (
     SELECT 1 AS found
     FROM _rna_own_counts(source, study, TRUE)
     WHERE CASE
-        WHEN NOT EXISTS (
-            SELECT 1
-            FROM duckdb_views() AS stored
-            WHERE lower(stored.database_name) = lower(coalesce(study, current_database()))
-                AND (stored.schema_name, stored.view_name) = ('main', 'counts') AND stored.comment IS NOT NULL
-        ) THEN error('The study''s view counts was replaced. To use the new one, say source := ''main.counts''.')
+        WHEN _rna_is_replaced('counts', study)
+            THEN error('The study''s view counts was replaced. To use the new one, say source := ''main.counts''.')
         ELSE TRUE
     END
 ),

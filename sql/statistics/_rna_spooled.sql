@@ -1,7 +1,7 @@
 -- Streams the runs of `coverage` into a temporary file, for the genes of `source` and the samples of `sheet`.
 -- One row: the `handle` that a function of udfs/tables takes as its option `spool`.
 -- The study's own `coverage` is read as it is stored, a few dozen runs to a row.
--- Reads: _rna_input, _rna_own_counts, _rna_stored
+-- Reads: _rna_input, _rna_is_replaced, _rna_own_counts, _rna_stored
 CREATE OR REPLACE TEMP MACRO _rna_spooled(coverage, source, sheet, study) AS TABLE
 WITH _rna_run_genes AS MATERIALIZED (
     SELECT gene.gene_id, row_number() OVER (ORDER BY gene.gene_id) - 1 AS place
@@ -19,18 +19,12 @@ _rna_run_samples AS MATERIALIZED (
     ) AS listed
 ),
 
--- A view that was put in place of the study's has lost the comment.
 _rna_opened AS MATERIALIZED (
     SELECT
         CASE
             WHEN
                 EXISTS (SELECT 1 FROM _rna_own_counts(coverage, study, TRUE, usual := 'coverage'))
-                AND NOT EXISTS (
-                    SELECT 1
-                    FROM duckdb_views() AS stored
-                    WHERE lower(stored.database_name) = lower(coalesce(study, current_database()))
-                        AND (stored.schema_name, stored.view_name) = ('main', 'coverage') AND stored.comment IS NOT NULL
-                )
+                AND _rna_is_replaced('coverage', study)
                 THEN error('The study''s view coverage was replaced. To use it, say coverage := ''main.coverage''.')
             ELSE _rna_open(
                 _rna_session(),

@@ -1,6 +1,7 @@
 """The command line. Each command is a module here, and a thin call to a public function."""
 
 import importlib
+import importlib.util
 import logging
 import os
 import sys
@@ -12,7 +13,8 @@ import click
 from rnaduck.errors import RnaduckError, RnaduckWarning
 from rnaduck.version import __version__
 
-_COMMANDS = ["demo", "run", "load", "count", "sql", "simulate"]
+_ORDER = ["demo", "run", "load", "merge", "remove", "count", "sql", "shell", "report", "export", "simulate", "train"]
+_COMMANDS = [name for name in _ORDER if importlib.util.find_spec(f"rnaduck.cli.{name}")]
 
 
 class _Commands(click.Group):

@@ -15,13 +15,14 @@ from rnaduck.udfs.comparison import alone
 
 METHOD = "deseq2"
 DEGRADATION_METHOD = "decay"
-TABLES = ("de_results", "fuzzy_results", "degradation")
+TABLES = ("de_results", "fuzzy_results", "degradation", "findings")
 
 _UNEVEN_SHARE_TO_WARN = 0.05
 _OF_A_COMPARISON = "SELECT $comparison AS comparison, $design AS design, $method AS method, * FROM "
 _DE = _OF_A_COMPARISON + "de($target, $reference, variable := $variable, design := $design, method := $method)"
 # With its source named, it does not repeat what `libraries` says of the aligner.
 _FUZZY = _OF_A_COMPARISON + "fuzzy_de($target, $reference, $variable, design := $design, source := 'trapezoids')"
+_AUDIT = _OF_A_COMPARISON + "audit($target, $reference, $variable, $design, $method)"
 _DEGRADATION = "SELECT $method AS method, * FROM degnorm(method := $method)"
 
 
@@ -36,6 +37,7 @@ def analyse(connection: db.Connection, questions: Sequence[Question], excluded: 
         "de_results": (_DE, [_parameters(question, METHOD) for question in questions]),
         "fuzzy_results": (_FUZZY, [_parameters(_by_groups(question), "fuzzy") for question in questions]),
         "degradation": (_DEGRADATION, [{"method": DEGRADATION_METHOD}]),
+        "findings": (_AUDIT, [_parameters(question, METHOD) for question in questions]),
     }
     results = Results({}, {})
     for name, (query, parameters) in calls.items():

@@ -56,6 +56,13 @@ def wald_pvalues(statistics: Floats) -> Floats:
     return np.asarray(2 * ndtr(-np.abs(statistics)))
 
 
+def partial_pvalues(tests: Floats) -> Floats:
+    """For rows of a two-sided p-value and a share: the p-value of that share of the change, at the same precision."""
+    from scipy.special import ndtri
+
+    return wald_pvalues(ndtri(tests[:, :1].clip(1e-320) / 2) * tests[:, 1:])
+
+
 def merge_genes(sets: Floats, genes: Floats, fragments: Floats, *, min_share: float, min_fragments: float) -> Floats:
     """The first gene of each gene's group, by their numbers. The arguments have a value for each gene of each set.
 

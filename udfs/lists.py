@@ -30,7 +30,11 @@ FUNCTIONS: dict[str, str] = {
     "fit_hyperbola": "fuzzy:fit_hyperbola",
 }
 # The same for functions from a matrix, with one row for each row of the query, to another such matrix.
-ROW_FUNCTIONS: dict[str, str] = {"possibilities": "fuzzy:possibilities", "wald_pvalues": "ambiguity:wald_pvalues"}
+ROW_FUNCTIONS: dict[str, str] = {
+    "possibilities": "fuzzy:possibilities",
+    "wald_pvalues": "ambiguity:wald_pvalues",
+    "partial_pvalues": "ambiguity:partial_pvalues",
+}
 # These release the GIL and take long, so a batch's rows are computed on all cores.
 _SIDE_BY_SIDE = {"em_counts"}
 

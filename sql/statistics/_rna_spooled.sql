@@ -2,7 +2,7 @@
 -- One row: the `handle` that a function of udfs/tables takes as its option `spool`.
 -- The study's own `coverage` is read as it is stored, a few dozen runs to a row.
 -- Reads: _rna_input, _rna_is_replaced, _rna_own_counts, _rna_stored
-CREATE OR REPLACE TEMP MACRO _rna_spooled(coverage, source, sheet, study) AS TABLE
+CREATE OR REPLACE TEMP MACRO _rna_spooled(coverage, source, sheet, study, needs_genome := TRUE) AS TABLE
 WITH _rna_run_genes AS MATERIALIZED (
     SELECT gene.gene_id, row_number() OVER (ORDER BY gene.gene_id) - 1 AS place
     FROM (
@@ -55,6 +55,7 @@ _rna_runs AS (
     SELECT refusal.sample_id
     FROM _rna_stored('_rna.needs_genome', 'sample_id', study) AS refusal
     CROSS JOIN _rna_own_counts(coverage, study, TRUE, usual := 'coverage')
+    WHERE needs_genome
 )
 
 SELECT

@@ -5,26 +5,20 @@
 --      Up to `strays` times the fragments shared with a rival may be among a gene's own. Only the part of the gene's
 --      change that they cannot explain is tested.
 -- One row per gene, best evidence first.
--- Reads: _rna_ambiguity, _rna_call_row, _rna_em, _rna_hit_cells, _rna_hits, _rna_input, _rna_stored
--- Reads: _rna_weighted_hits, adjust_pvalues, de
+-- Reads: _rna_call_row, _rna_fitted, _rna_hit_cells, _rna_hits, _rna_sharing, _rna_stored, _rna_strays
+-- Reads: adjust_pvalues, de
 CREATE OR REPLACE TEMP MACRO ambiguity_de(
     target := NULL, reference := NULL, variable := NULL, design := NULL, within := NULL, contrast := NULL,
     strays := 0.35, fdr := 0.05, hits := NULL, sheet := NULL, study := NULL
 ) AS TABLE
-WITH _rna_fitted AS (
-    SELECT listed.sample_id::VARCHAR AS sample_id FROM _rna_input('sheet', sheet, 'samples', study) AS listed
-    EXCEPT
-    SELECT left_out.sample_id FROM _rna_stored('_rna.excluded_samples', 'sample_id', study) AS left_out
-),
-
-_rna_fitted_hits AS NOT MATERIALIZED (  -- noqa: ST03
+WITH _rna_fitted_hits AS NOT MATERIALIZED (  -- noqa: ST03
     SELECT hit.*
     FROM _rna_hits(hits, study) AS hit
-    SEMI JOIN _rna_fitted AS fitted ON hit.sample_id = fitted.sample_id
+    SEMI JOIN _rna_fitted(sheet, study) AS fitted ON hit.sample_id = fitted.sample_id
     WHERE NOT EXISTS (
         SELECT 1
         FROM _rna_stored('main.libraries', 'sample_id, path, reported_hits, hits_caveat', study) AS library
-        SEMI JOIN _rna_fitted AS used ON library.sample_id = used.sample_id
+        SEMI JOIN _rna_fitted(sheet, study) AS used ON library.sample_id = used.sample_id
         WHERE library.reported_hits IN ('primary', 'one')
         HAVING CASE WHEN count(*) > 0 THEN error(
             'ambiguity_de() cannot see which genes share reads: '
@@ -33,17 +27,13 @@ _rna_fitted_hits AS NOT MATERIALIZED (  -- noqa: ST03
     )
 ),
 
-_rna_weighted AS MATERIALIZED (SELECT * FROM _rna_weighted_hits('_rna_fitted_hits')),  -- noqa: ST03
-
-_rna_em_targets AS MATERIALIZED (SELECT * FROM _rna_em('_rna_weighted')),
-
-_rna_blur AS MATERIALIZED (SELECT * FROM _rna_ambiguity('_rna_weighted', '_rna_em_targets')),
+_rna_blur AS MATERIALIZED (SELECT * FROM _rna_sharing('_rna_fitted_hits')),
 
 _rna_em_counts AS MATERIALIZED (
-    SELECT cell.sample_id, cell.gene_id, coalesce(sum(part.count::DECIMAL(18, 8))::DOUBLE, 0) AS count
+    SELECT cell.sample_id, cell.gene_id, coalesce(em.part['count'], 0) AS count
     FROM _rna_hit_cells(hits, study) AS cell
-    LEFT JOIN _rna_em_targets AS part ON cell.sample_id = part.sample_id AND cell.gene_id = part.gene_id
-    GROUP BY cell.sample_id, cell.gene_id
+    LEFT JOIN (SELECT blur.gene_id, unnest(blur.em_counts) AS part FROM _rna_blur AS blur) AS em
+        ON cell.sample_id = em.part['sample_id'] AND cell.gene_id = em.gene_id
 ),
 
 _rna_weighed_counts AS (  -- noqa: ST03
@@ -66,47 +56,6 @@ _rna_weighed AS MATERIALIZED (
     )
 ),
 
-_rna_pairs AS (
-    SELECT
-        blur.gene_id,
-        blur.shared_fragments,
-        strays / (blur.own_fragments + 1) AS share_per_fragment,
-        unnest(blur.rivals) AS rival
-    FROM _rna_blur AS blur
-),
-
--- If the gene did not change, and a share f of its reads were a rival's, which changed r-fold, the gene would seem to
--- change by (1 + f t) / (1 - f t), where t = (r - 1) / (r + 1) is the rival's tilt.
-_rna_tilts AS (
-    SELECT
-        pair.* EXCLUDE (rival),
-        pair.rival['gene_id'] AS rival_id,
-        pair.rival['fragments'] AS fragments,
-        least(greatest(sign(own.log2fc) * tanh(other.log2fc * ln(2) / 2), 0), 0.999999) AS tilt
-    FROM _rna_pairs AS pair
-    INNER JOIN _rna_weighed AS own ON pair.gene_id = own.gene_id
-    INNER JOIN _rna_plain AS other ON pair.rival['gene_id'] = other.gene_id
-),
-
--- The strays are from the one rival that explains most, or from all that move the gene's way if those explain more.
-_rna_pulls AS (
-    SELECT
-        own.gene_id,
-        first(own.rival_id ORDER BY own.fragments * own.tilt DESC, own.fragments DESC, own.rival_id ASC) AS rival_id,
-        greatest(
-            max(least(own.share_per_fragment * own.fragments, 1) * own.tilt),
-            least(own.share_per_fragment * least(sum(own.fragments) FILTER (own.tilt > 0), own.shared_fragments), 1)
-            * sum(own.fragments * own.tilt ORDER BY own.rival_id) / sum(own.fragments) FILTER (own.tilt > 0)
-        ) AS pull
-    FROM _rna_tilts AS own
-    GROUP BY own.gene_id, own.share_per_fragment, own.shared_fragments
-),
-
-_rna_explained AS (
-    SELECT own.gene_id, own.rival_id, log2((1 + own.pull) / (1 - own.pull)) AS stray_log2fc
-    FROM _rna_pulls AS own
-),
-
 _rna_beyond AS MATERIALIZED (
     SELECT
         test.* EXCLUDE (stat, pvalue),
@@ -115,7 +64,7 @@ _rna_beyond AS MATERIALIZED (
         sign(test.log2fc) * greatest(abs(test.log2fc) - coalesce(rival.stray_log2fc, 0), 0) / test.log2fc_se AS z,
         if(test.pvalue IS NULL, NULL, _rna_call_row('wald_pvalues', [z])[1]) AS beyond_pvalue
     FROM _rna_weighed AS test
-    LEFT JOIN _rna_explained AS rival ON test.gene_id = rival.gene_id
+    LEFT JOIN _rna_strays('_rna_blur', '_rna_weighed', '_rna_plain', strays) AS rival ON test.gene_id = rival.gene_id
 ),
 
 -- DESeq2's filter of low counts stands.

@@ -1,0 +1,31 @@
+-- What keeps `audit` from each of its checks, in words; NULL where nothing does. A check needs its evidence in every
+-- fitted sample, since correcting only some would itself look like a change. One row.
+-- Reads: _rna_fitted, _rna_stored
+CREATE OR REPLACE TEMP MACRO _rna_obstacles(sheet, study) AS TABLE
+WITH _rna_files AS (
+    SELECT fitted.sample_id, library.* EXCLUDE (sample_id)
+    FROM _rna_fitted(sheet, study) AS fitted
+    LEFT JOIN _rna_stored('main.libraries', 'sample_id, kind, reference, reported_hits, has_alignments', study)
+        AS library ON fitted.sample_id = library.sample_id AND library.kind = 'alignments'
+),
+
+_rna_lacks AS (
+    SELECT
+        CASE
+            WHEN count(file.kind) = 0 THEN 'the study has counts but no reads'
+            WHEN count(file.kind) < count(*)
+                THEN min(file.sample_id) FILTER (file.kind IS NULL) || ' has counts but no reads'
+        END AS reads,
+        if(bool_or(file.reference = 'transcriptome'), 'the reads were aligned to transcripts', NULL) AS genome,
+        'the file of ' || min(file.sample_id) FILTER (file.reported_hits IN ('primary', 'one'))
+        || ' lacks its reads'' other placements' AS placements,
+        min(file.sample_id) FILTER (NOT file.has_alignments::BOOLEAN)
+        || ' was loaded with --no-alignments' AS alignments
+    FROM _rna_files AS file
+)
+
+SELECT
+    coalesce(lacks.reads, lacks.placements) AS shared_reads,
+    coalesce(lacks.reads, lacks.genome) AS degradation,
+    coalesce(lacks.reads, lacks.genome, lacks.placements, lacks.alignments) AS silent_copies
+FROM _rna_lacks AS lacks;

@@ -1,22 +1,22 @@
-"""The one door to DuckDB: opening a study, making its tables, and putting rows in."""
+"""The one door to DuckDB: opening a study, and putting rows in."""
 
 import contextlib
 import json
+import os
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 import duckdb
 
-from rnaduck.catalog import names_in, scripts
+from rnaduck.catalog import scripts
 from rnaduck.errors import RnaduckError
-from rnaduck.functions import stub_statements
 from rnaduck.version import __version__
 
 Connection = duckdb.DuckDBPyConnection
 Row = dict[str, Any]
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 IN_MEMORY = ":memory:"
 
 # DuckDB would otherwise download an extension when a query hints at one.
@@ -43,10 +43,22 @@ def open_database(path: str, *, read_only: bool = False) -> Connection:
         )
     version = format_version(connection)
     if version is not None and version > FORMAT_VERSION:
+        connection.execute("PRAGMA disable_checkpoint_on_shutdown")  # Closing would fold a leftover log into the file.
         connection.close()
         raise RnaduckError(
             f"{path} has format version {version}, but this rnaduck reads up to {FORMAT_VERSION}. Upgrade rnaduck."
         )
+    return connection
+
+
+def open_study(path: str | os.PathLike[str], *, read_only: bool = False) -> Connection:
+    """As `open_database`, for a file that must be a study already."""
+    if not Path(path).exists():
+        raise RnaduckError(f"{path} does not exist. `rnaduck load` makes a study.")
+    connection = open_database(os.fspath(path), read_only=read_only)
+    if format_version(connection) is None:
+        connection.close()
+        raise RnaduckError(f"{path} is not a study: nothing has been loaded into it.")
     return connection
 
 
@@ -69,19 +81,6 @@ def format_version(connection: Connection) -> int | None:
     if not connection.execute(f"SELECT 1 {tables}").fetchall():
         return None
     return int(value_of(connection, "SELECT max(version) FROM _rna.format"))
-
-
-def create_study(connection: Connection) -> None:
-    statements = ["CREATE SCHEMA _rna;", *scripts("tables", "classes", "rules", "annotation", "views", "queries")]
-    taken = connection.execute(
-        "SELECT table_name FROM information_schema.tables"
-        " WHERE table_catalog = current_database() AND table_schema = 'main' AND list_contains(?, lower(table_name))",
-        [["samples", "provenance", *names_in("views")]],
-    ).fetchall()
-    if taken:
-        raise RnaduckError(f"The database is not a study, and has its own '{taken[0][0]}'. Load into a new file.")
-    connection.execute("\n".join([*statements, *stub_statements()]))
-    connection.execute("INSERT INTO _rna.format VALUES (?)", [FORMAT_VERSION])
 
 
 @contextlib.contextmanager

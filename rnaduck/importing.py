@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from rnaduck import database as db
 from rnaduck.catalog import script
 from rnaduck.chromosomes import examples
+from rnaduck.definitions import renew_views
 from rnaduck.errors import RnaduckError, warn
 from rnaduck.options import LoadOptions
 from rnaduck.sheets import Sheet
@@ -118,7 +119,7 @@ def store_import(connection: db.Connection, given: Import, replace: bool) -> lis
         connection.execute(f"DELETE FROM _rna.{table} WHERE {of_samples}", [samples])
     if given.matrix.counts.dtype.kind == "f":
         connection.execute(f"ALTER TABLE _rna.{_TABLES[given.kind][0]} ALTER COLUMN count TYPE DOUBLE")
-        connection.execute("\n".join(script(f"views/{name}") for name in ("counts", "expression", "exon_counts")))
+        renew_views(connection, "counts", "expression", "exon_counts")
     if given.kind == GENE_COUNTS:
         _store_gene_counts(connection, given.matrix, samples, has_others=bool(stored.keys() - set(samples)))
     else:

@@ -4,8 +4,8 @@ import itertools
 import re
 from collections.abc import Mapping, Sequence
 
-from rnaduck.catalog import script
 from rnaduck.database import Connection, quote_name
+from rnaduck.definitions import is_users_view, renew_views
 from rnaduck.errors import RnaduckError
 from rnaduck.reads.kept import NAMES, SEQUENCES, SQL_TYPES
 
@@ -39,10 +39,18 @@ def make_room(connection: Connection, types: Mapping[str, str]) -> dict[str, str
         elif SQL_TYPES.index(wanted) > SQL_TYPES.index(stored[column]):
             connection.execute(f"ALTER TABLE _rna.shapes ALTER COLUMN {quote_name(column)} TYPE {wanted}")
     if types:
-        connection.execute(script("views/records") + script("views/alignments"))
-        for column in connection.sql(
-            "SELECT * EXCLUDE (library_key, shape_id, score, edits, operations) FROM _rna.shapes"
-        ).columns:
-            about = _ABOUT.get(column, f"The {column[:2]} tag.").replace("'", "''")
-            connection.execute(f"COMMENT ON COLUMN alignments.{quote_name(column)} IS '{about}'")
+        renew_views(connection, "records", "alignments")
+        describe_kept_columns(connection)
     return columns
+
+
+def describe_kept_columns(connection: Connection) -> None:
+    if is_users_view(connection, "alignments"):
+        return
+    query = """
+        SELECT column_name FROM duckdb_columns()
+        WHERE (database_name, schema_name, table_name) = (current_database(), 'main', 'alignments') AND comment IS NULL
+    """
+    for (column,) in connection.execute(query).fetchall():
+        about = _ABOUT.get(column, f"The {column[:2]} tag.").replace("'", "''")
+        connection.execute(f"COMMENT ON COLUMN alignments.{quote_name(column)} IS '{about}'")

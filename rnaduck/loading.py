@@ -19,6 +19,7 @@ from rnaduck.gene_maps import GeneMaps, make_gene_maps, stored_annotation
 from rnaduck.importing import carry_over, counted_genes, has_gene_counts, store_import
 from rnaduck.lanes import in_lanes, make_cores, total_size
 from rnaduck.library import Reading
+from rnaduck.migration import create_study
 from rnaduck.options import LoadOptions, PathLike
 from rnaduck.parts import Part, merge_part, remove_reads
 from rnaduck.planning import Plan, make_plan
@@ -103,7 +104,7 @@ def _loading_settings(connection: db.Connection, threads: int, memory: str | Non
 def _prepare(connection: db.Connection, plan: Plan, options: LoadOptions, maps: GeneMaps) -> None:
     """All of the plan that needs no pass over reads."""
     if not plan.is_study:
-        db.create_study(connection)
+        create_study(connection)
     if plan.annotation:
         given = options.annotation or options.transcript_map
         name = str(Path(given).absolute()) if isinstance(given, str | os.PathLike) else "a data frame"

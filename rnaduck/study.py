@@ -9,9 +9,10 @@ from typing import Any, Self
 
 import duckdb
 
-from rnaduck.database import IN_MEMORY, format_version, open_database
+from rnaduck.database import IN_MEMORY, format_version, open_database, open_study
 from rnaduck.errors import RnaduckError
 from rnaduck.functions import cancel, register
+from rnaduck.migration import advice_on_outdated, bring_up_to_date
 from rnaduck.options import LoadOptions, PathLike
 
 
@@ -99,6 +100,9 @@ class Study:
                 self.connection.register(name, frame)
             relation = self.connection.sql(query, params=params)
             return relation.materialize() if frames and relation is not None else relation
+        except duckdb.Error as error:
+            self._explain(error)
+            raise
         finally:
             for name in frames:
                 self.connection.unregister(name)
@@ -114,7 +118,15 @@ class Study:
     def __exit__(
         self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
     ) -> None:
+        self._explain(error)
         self.close()
+
+    def _explain(self, error: BaseException | None) -> None:
+        """A name that DuckDB misses may be one that an older file lacks."""
+        if isinstance(error, duckdb.CatalogException | duckdb.BinderException):
+            advice = advice_on_outdated(self.connection)
+            if advice and advice not in str(error):
+                error.args = (f"{error}\n{advice}",)
 
 
 @contextlib.contextmanager
@@ -134,10 +146,28 @@ def connect_to_load(path: PathLike) -> Iterator[Study]:
 def connect(path: PathLike | None = None, *, read_only: bool = False) -> Study:
     """Open a study, or start one. Without a path it is in memory. Several processes can share one with `read_only`.
 
+    A study of an older rnaduck is upgraded, unless it is opened read-only.
+
     >>> with rnaduck.connect("study.duckdb") as db:
     ...     db.sql("FROM counts").pl()
     """
     name = IN_MEMORY if path is None else os.fspath(path)
     if read_only and name != IN_MEMORY and not Path(name).exists():
         raise RnaduckError(f"{name} does not exist. `rnaduck load` makes a study.")
-    return Study(open_database(name, read_only=read_only))
+    connection = open_database(name, read_only=read_only)
+    try:
+        if not read_only:
+            bring_up_to_date(connection)
+        return Study(connection)
+    except BaseException:
+        connection.close()
+        raise
+
+
+def upgrade(path: PathLike) -> None:
+    """Bring a study up to date with this rnaduck, and put back those of its views and macros that were dropped.
+
+    >>> rnaduck.upgrade("study.duckdb")
+    """
+    with contextlib.closing(open_study(path)) as connection:
+        bring_up_to_date(connection, always=True)

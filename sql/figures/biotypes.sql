@@ -1,0 +1,19 @@
+-- Each sample's counts by the kind of gene. One row per sample and each of the six largest kinds, and one for the rest.
+WITH largest AS (
+    SELECT biotype FROM biotype_counts
+    WHERE biotype IS NOT NULL AND fragments > 0
+    GROUP BY biotype
+    ORDER BY sum(fragments) DESC, biotype ASC
+    LIMIT 6
+)
+
+SELECT
+    counted.sample_id,
+    coalesce(largest.biotype, 'all others') AS part,
+    sum(counted.fragments)::DOUBLE AS fragments,
+    sum(counted.share) AS share
+FROM biotype_counts AS counted
+LEFT JOIN largest ON counted.biotype = largest.biotype
+WHERE counted.fragments > 0 AND EXISTS (SELECT 1 FROM largest)
+GROUP BY ALL
+ORDER BY counted.sample_id, part;

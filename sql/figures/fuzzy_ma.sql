@@ -1,0 +1,15 @@
+-- Fold change against expression, with shared reads divided among their genes. One row per gene with reads.
+SELECT
+    gene_id,
+    gene_name,
+    mean_log2,
+    log2fc,
+    same,
+    CASE
+        WHEN greatest(under, "over") < 0.5 THEN 'ordinary'
+        WHEN same < 0.5 THEN 'changed'
+        ELSE 'either'
+    END AS reading
+FROM fuzzy_results
+WHERE comparison = $comparison AND mean_log2 > 0
+ORDER BY rank;

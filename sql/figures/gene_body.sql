@@ -1,0 +1,10 @@
+-- The depth along transcripts, over the sample's mean depth. One row per sample and hundredth of their length.
+SELECT
+    sample_id,
+    $level AS level,
+    percentile,
+    depth / avg(depth) OVER (PARTITION BY sample_id) AS relative_depth
+FROM gene_body_coverage
+INNER JOIN samples USING (sample_id)
+QUALIFY sum(depth) OVER (PARTITION BY sample_id) > 0
+ORDER BY sample_id, percentile;

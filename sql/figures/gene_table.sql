@@ -1,0 +1,14 @@
+-- The findings of a comparison, best evidence first. One row per gene.
+SELECT
+    gene_id,
+    gene_name,
+    verdict,
+    mean_count,
+    log2fc,
+    padj,
+    corrected_log2fc,
+    corrected_padj,
+    coalesce(caveats, note) AS remarks
+FROM $findings
+WHERE comparison = $comparison
+ORDER BY verdict = 'unchanged', pvalue NULLS LAST, gene_id;

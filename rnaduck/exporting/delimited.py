@@ -1,0 +1,46 @@
+"""CSV and TSV that R's `read.table` reads as they are.
+
+DuckDB's writer would leave `'` and `#` unquoted, which R takes for a quotation and a comment, and would rename columns
+that differ only in letter case. Arrow's quotes all text.
+"""
+
+from pathlib import Path
+from typing import IO, cast
+
+import pyarrow as pa
+import pyarrow.compute as pc
+from isal import igzip
+
+from rnaduck.errors import warn
+
+_FORMULA = r"^(=.|[-+@].*[(!|])"
+
+
+def write_delimited(
+    batches: pa.RecordBatchReader, path: Path, separator: str, *, gzipped: bool = False, header: bool = True
+) -> None:
+    formulas: list[str] = []
+
+    def cells(column: pa.Array) -> pa.Array:
+        texts = column.cast(pa.string())
+        if not pa.types.is_string(column.type):
+            return pc.utf8_upper(texts) if pa.types.is_boolean(column.type) else texts
+        if not formulas:
+            formulas.extend(texts.filter(pc.match_substring_regex(texts, _FORMULA))[:1].to_pylist())
+        quoted = pc.binary_join_element_wise('"', pc.replace_substring(texts, '"', '""'), '"', "")
+        return pc.if_else(pc.match_substring_regex(texts, f"^$|[{separator}\"'#\r\n]"), quoted, texts)
+
+    with path.open("wb") as raw, igzip.IGzipFile("", "wb", fileobj=raw, mtime=0) if gzipped else raw as file:
+        if header:
+            file.write((separator.join(cells(pa.array(batches.schema.names)).to_pylist()) + "\n").encode())
+        for batch in batches:
+            _write_lines(cast(IO[bytes], file), [cells(column) for column in batch.columns], separator)
+    if formulas:
+        warn(f"A spreadsheet would take {formulas[0]} in this file for a formula. For spreadsheets, export to .xlsx.")
+
+
+def _write_lines(file: IO[bytes], columns: list[pa.Array], separator: str) -> None:
+    lines = pc.binary_join_element_wise(*columns, separator, null_handling="replace")
+    if len(lines):
+        file.write(pc.binary_join(pa.ListArray.from_arrays([0, len(lines)], lines), "\n")[0].as_buffer())
+        file.write(b"\n")

@@ -1,0 +1,96 @@
+"""What every kind of export is given: the study, and a safe way to its output."""
+
+import contextlib
+import functools
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from rnaduck.database import Connection
+from rnaduck.errors import RnaduckError
+from rnaduck.files import refuse_to_overwrite, written_whole
+from rnaduck.udfs.errors import listing
+
+Samples = str | Sequence[str]
+
+# Each format's endings. The first is the one to suggest.
+ENDINGS = {
+    "tsv": ("tsv", "txt", "tab"),
+    "csv": ("csv",),
+    "parquet": ("parquet", "pq"),
+    "xlsx": ("xlsx",),
+    "h5ad": ("h5ad",),
+    "bedgraph": ("bedgraph", "bg", "bdg"),
+    "bigwig": ("bw", "bigwig"),
+}
+_COMPRESSED_ALREADY = ("parquet", "xlsx", "h5ad", "bigwig")
+
+
+@dataclass
+class Job:
+    connection: Connection
+    what: str
+    output: Path | None  # None is standard output
+    asked_format: str | None
+    _drafts: contextlib.ExitStack
+    written: list[Path] = field(default_factory=list)
+
+    @property
+    def kind(self) -> str:
+        return self.what.lower()
+
+    @property
+    def is_gzipped(self) -> bool:
+        return self.output is not None and self.output.suffix.lower() == ".gz"
+
+    @property
+    def format(self) -> str | None:
+        """As asked for, or else as the output's ending says."""
+        if self.asked_format or not self.output:
+            return self.asked_format and self.asked_format.lower()
+        ending = self.output.name.lower().removesuffix(".gz").rpartition(".")[2]
+        return next((name for name, endings in ENDINGS.items() if ending in endings), None)
+
+    def choose_format(self, *formats: str) -> str:
+        """One of these. The first will do for standard output, and for any file if it is the only one."""
+        chosen = self.format or (formats[0] if self.output is None or len(formats) == 1 else None)
+        if chosen not in formats:
+            problem = f"{self.what} cannot be written as {chosen}" if chosen else f"{self.output} names no format"
+            endings = ", ".join(f".{ENDINGS[name][0]}" for name in formats)
+            raise RnaduckError(f"{problem}. End the file's name in one of {endings}, or give --format.")
+        if self.is_gzipped and chosen in _COMPRESSED_ALREADY:
+            raise RnaduckError(f"{chosen} has its own compression. Drop .gz from {self.output}.")
+        return chosen
+
+    def draft(self, target: Path | None = None) -> Path:
+        """A path to write to. It becomes `target`, or else the output, once the whole export has succeeded."""
+        if target := target or self.output:
+            refuse_to_overwrite(target, self._inputs)
+            if target.resolve() in self._logs:
+                raise RnaduckError(f"{target} is the study's write-ahead log. Choose another name for the output.")
+            self.written.append(target)
+        return self._drafts.enter_context(written_whole(target))
+
+    def samples(self, chosen: Samples = ()) -> list[str]:
+        """The chosen samples, or else all in the order of the table `samples`."""
+        known = self._texts("SELECT sample_id FROM main.samples")
+        names = list(dict.fromkeys([chosen] if isinstance(chosen, str) else chosen))
+        if unknown := [name for name in names if name not in known]:
+            raise RnaduckError(f"The study has no sample {listing(unknown)}. Its samples are {listing(known)}.")
+        return names or known
+
+    @functools.cached_property
+    def _databases(self) -> list[Path]:
+        return [Path(path) for path in self._texts("SELECT path FROM duckdb_databases() WHERE path IS NOT NULL")]
+
+    @functools.cached_property
+    def _logs(self) -> list[Path]:
+        return [Path(f"{path.resolve()}.wal") for path in self._databases]
+
+    @functools.cached_property
+    def _inputs(self) -> list[Path]:
+        loaded = self._texts("SELECT DISTINCT unnest(json_keys(checksums)) FROM main.provenance")
+        return [*self._databases, *map(Path, loaded)]
+
+    def _texts(self, query: str) -> list[str]:
+        return [text for (text,) in self.connection.execute(query).fetchall()]

@@ -1,0 +1,13 @@
+-- `tests`, rows of de(), as edgeR's topTags(n = Inf) has them: one row per gene that passed the filter, best first.
+-- `abundances` are the rows of dispersions(method := 'edger').
+SELECT
+    t.gene_id,
+    t.gene_name,
+    t.log2fc AS "logFC",
+    a.abundance AS "logCPM",
+    t.stat,
+    t.pvalue AS "PValue",
+    t.padj AS "FDR"
+FROM tests AS t
+INNER JOIN abundances AS a ON t.gene_id = a.gene_id
+ORDER BY t.pvalue ASC NULLS LAST, abs(t.log2fc) DESC, t.gene_id ASC;

@@ -186,7 +186,7 @@ def test_anndata(study, counts):
 
 IN_R = """
 suppressMessages({library(DESeq2); library(edgeR)})
-read <- function(name) read.table(name, header = TRUE, sep = "\\t", row.names = 1, check.names = FALSE, encoding = "UTF-8")
+read <- function(name) read.table(name, header = TRUE, sep = "\\t", row.names = 1, check.names = FALSE)
 counts <- read("counts.tsv"); samples <- read("samples.tsv")
 stopifnot(identical(colnames(counts), rownames(samples)))
 agree <- function(name, theirs) {

@@ -4,12 +4,12 @@ DuckDB's writer would leave `'` and `#` unquoted, which R takes for a quotation 
 that differ only in letter case. Arrow's quotes all text.
 """
 
+import gzip
+import io
 from pathlib import Path
-from typing import IO, cast
 
 import pyarrow as pa
 import pyarrow.compute as pc
-from isal import igzip
 
 from rnaduck.errors import warn
 
@@ -30,16 +30,16 @@ def write_delimited(
         quoted = pc.binary_join_element_wise('"', pc.replace_substring(texts, '"', '""'), '"', "")
         return pc.if_else(pc.match_substring_regex(texts, f"^$|[{separator}\"'#\r\n]"), quoted, texts)
 
-    with path.open("wb") as raw, igzip.IGzipFile("", "wb", fileobj=raw, mtime=0) if gzipped else raw as file:
+    with gzip.open(path, "wb", compresslevel=1) if gzipped else path.open("wb") as file:
         if header:
             file.write((separator.join(cells(pa.array(batches.schema.names)).to_pylist()) + "\n").encode())
         for batch in batches:
-            _write_lines(cast(IO[bytes], file), [cells(column) for column in batch.columns], separator)
+            _write_lines(file, [cells(column) for column in batch.columns], separator)
     if formulas:
         warn(f"A spreadsheet would take {formulas[0]} in this file for a formula. For spreadsheets, export to .xlsx.")
 
 
-def _write_lines(file: IO[bytes], columns: list[pa.Array], separator: str) -> None:
+def _write_lines(file: io.BufferedIOBase, columns: list[pa.Array], separator: str) -> None:
     lines = pc.binary_join_element_wise(*columns, separator, null_handling="replace")
     if len(lines):
         file.write(pc.binary_join(pa.ListArray.from_arrays([0, len(lines)], lines), "\n")[0].as_buffer())

@@ -47,7 +47,8 @@ def write_multiqc(job: Job, sample: Samples = ()) -> None:
 def _general_statistics(job: Job, samples: list[str]) -> Section:
     described = "SELECT column_name, comment FROM duckdb_columns() WHERE database_name = current_database()"
     comments = dict(job.connection.execute(f"{described} AND schema_name = 'main' AND table_name = 'qc'").fetchall())
-    data, headers = {}, {}
+    data: dict[str, dict[str, Any]] = {}
+    headers = {}
     for row in rows_of(job.connection, "FROM main.qc WHERE list_contains(?, sample_id)", [samples]):
         figures = data[_label(row.pop("sample_id"))] = {}
         for name, value in row.items():

@@ -2,9 +2,9 @@
 SELECT
     t.gene_id,
     t.gene_name,
-    t.mean_count AS "baseMean",
-    t.log2fc AS "log2FoldChange",
-    t.log2fc_se AS "lfcSE",
+    t.mean_count AS "baseMean",  -- noqa: RF06
+    t.log2fc AS "log2FoldChange",  -- noqa: RF06
+    t.log2fc_se AS "lfcSE",  -- noqa: RF06
     t.stat,
     t.pvalue,
     t.padj

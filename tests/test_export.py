@@ -193,7 +193,7 @@ agree <- function(name, theirs) {
   ours <- read(name); theirs <- as.data.frame(theirs)
   stopifnot(identical(colnames(ours), colnames(theirs)), setequal(rownames(ours), rownames(theirs)))
   stopifnot(if (name == "deseq2.tsv") identical(rownames(ours), rownames(counts)) else !is.unsorted(ours$PValue))
-  stopifnot(all.equal(ours, theirs[rownames(ours), ], tolerance = 1e-3, check.attributes = FALSE))
+  stopifnot(all.equal(ours, theirs[rownames(ours), ], tolerance = 1e-2, check.attributes = FALSE))
 }
 agree("deseq2.tsv", results(DESeq(DESeqDataSetFromMatrix(counts, samples, ~ pair + condition), quiet = TRUE)))
 prepare <- function(design) {

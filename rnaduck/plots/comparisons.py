@@ -8,7 +8,7 @@ from rnaduck.questions import Question
 
 _UNTESTED = "No gene had enough counts to test."
 _MEAN_COUNT = "Mean normalised count"
-_READINGS = {"changed": marks.BLUE, "either": marks.ORANGE, "ordinary": marks.GREY}
+_READINGS = {"changed": marks.BLUE, "uncertain": marks.ORANGE, "ordinary": marks.GREY}
 
 
 def dispersion(study: Outline, comparison: str | None = None) -> Definition:
@@ -110,8 +110,8 @@ def fuzzy_ma(study: Outline, comparison: str | None = None, gene: str | None = N
         layers = [dots, hyperbolas]
         caption = (
             "Here reads that fit several genes are included. The dashed hyperbolas enclose ordinary variation. A gene "
-            "is 'changed' if it lies outside them however its reads are shared out and whichever replicates are "
-            "compared, and 'either' if it could lie on both sides."
+            "outside them is 'uncertain' if another sharing of its reads, or another pair of replicates, could bring "
+            "it inside."
         )
     else:
         queries["region"] = study.query("gene_region", question)
@@ -125,7 +125,7 @@ def fuzzy_ma(study: Outline, comparison: str | None = None, gene: str | None = N
         "Change with shared reads included (fuzzy MA plot)",
         caption,
         queries,
-        {"layer": layers},
+        {"layer": layers, "height": marks.HEIGHT if gene is None else marks.GENE_HEIGHT},
         "No gene has reads.",
         Cloud("mean_log2", ("log2fc",), "reading"),
         None if gene is None else study.gene(gene),
@@ -133,8 +133,8 @@ def fuzzy_ma(study: Outline, comparison: str | None = None, gene: str | None = N
 
 
 def _fold_change(question: Question) -> Spec:
-    title = f"log2 fold change, {question.target} over {question.reference}"
-    return number("log2fc", title, axis={"titleLimit": marks.HEIGHT + 40})
+    title = ["log2 fold change", f"{question.target} over {question.reference}"]
+    return number("log2fc", None, axis={"title": title, "titleLimit": marks.HEIGHT + 40})
 
 
 def _genes(study: Outline, x: Spec, y: Spec) -> Spec:
@@ -162,7 +162,7 @@ def _dots(place: Spec, kind: str, colours: dict[str, str], tooltip: list[Spec]) 
 
 
 def _region(place: Spec) -> list[Spec]:
-    colour = by_kind("shape", {"support": marks.ORANGE, "core": marks.RED, "centroid": marks.INK})
+    colour = by_kind("shape", {"support": marks.PINK, "core": marks.PURPLE, "centroid": marks.INK})
     outline = {"type": "line", "interpolate": "linear-closed", "fillOpacity": 0.25, "strokeWidth": 1.5}
     return [
         {
@@ -172,8 +172,8 @@ def _region(place: Spec) -> list[Spec]:
             "encoding": {**place, "color": colour, "order": {"field": "corner", "type": "quantitative"}},
         }
         for shape, mark in (
-            ("support", {**outline, "fill": marks.ORANGE}),
-            ("core", {**outline, "fill": marks.RED}),
+            ("support", {**outline, "fill": marks.PINK}),
+            ("core", {**outline, "fill": marks.PURPLE}),
             ("centroid", {"type": "circle", "size": 30, "opacity": 1}),
         )
     ]

@@ -7,6 +7,7 @@ from rnaduck.plots.outline import Outline, Unavailable
 
 MOST_CORRELATED = 250
 
+_BARE = {"labels": False, "ticks": False}
 _UNFITTED = "No gene has enough reads to measure degradation."
 
 
@@ -14,7 +15,7 @@ def di_boxes(study: Outline, variable: str | None = None) -> Definition:
     """A box plot of each sample's degradation indices, coloured by a column of the sample sheet."""
     samples, variable = _fitted(study), study.variable(variable)
     # A fixed reach keeps the noise of intact samples from filling the axis.
-    scale = {"domain": {"unionWith": [0, 0.5]}}
+    scale = {"domain": [0, 1]}
 
     def between(low: str, high: str) -> marks.Spec:
         return {"x": number(low, "Share of a gene's reads lost (DI)", scale=scale), "x2": {"field": high}}
@@ -48,12 +49,12 @@ def di_heat_map(study: Outline, variable: str | None = None) -> Definition:
     encoding = {
         "x": {"field": "band", "type": "ordinal", "title": "Genes, from the least to the most degraded", "axis": _BARE},
         "y": sample_axis(samples),
-        "color": number("di", "DI", scale={"scheme": "oranges", "domain": {"unionWith": [0, 0.5]}}),
+        "color": number("di", "DI", scale={"range": ["#f7f7f7", marks.ORANGE, "#7f2704"], "domain": [0, 0.3, 0.9]}),
         "tooltip": tips(sample_id="", level="", genes=",", di=".2f"),
     }
     return Definition(
         "Degradation by gene and sample",
-        "Each column is a hundredth of the genes. If the dark rows are those of one group, degradation can pass "
+        "Genes that lose alike are pooled into at most 100 columns. If the dark rows are those of one group, degradation can pass "
         "for a change in expression.",
         {"rows": study.query("di_heat_map", variable=study.variable(variable))},
         {"width": marks.WIDTH, "height": sample_extent(samples), "mark": "rect", "encoding": encoding},
@@ -81,9 +82,6 @@ def di_correlations(study: Outline, variable: str | None = None) -> Definition:
         {"width": side, "height": side, "mark": "rect", "encoding": encoding},
         _UNFITTED,
     )
-
-
-_BARE = {"labels": False, "ticks": False}
 
 
 def _fitted(study: Outline) -> int:

@@ -5,8 +5,6 @@ from rnaduck.plots.figure import Definition
 from rnaduck.plots.marks import Spec, by_level, number, tips
 from rnaduck.plots.outline import Outline
 
-_STAGES = {"rows": "As sequenced", "corrected": "Corrected for degradation"}
-
 
 def gene_counts(study: Outline, gene: str, variable: str | None = None) -> Definition:
     """A gene's normalised counts by a column of the sample sheet, before and after correction for degradation."""
@@ -24,7 +22,7 @@ def gene_counts(study: Outline, gene: str, variable: str | None = None) -> Defin
         "transform": spread,
         "mark": {"type": "circle", "size": 70 if study.samples <= 24 else 30, "opacity": 0.85},
         "encoding": {
-            "x": {"field": "level", "type": "nominal", "title": None, "axis": {"labelAngle": -30, "labelLimit": 110}},
+            "x": {"field": "level", "type": "nominal", "title": None, "axis": {"labelAngle": -20, "labelLimit": 130}},
             "xOffset": number("offset", None, scale={"domain": [-0.3, 1.3]}),
             "y": number("count", "Normalised count"),
             "color": {**by_level(variable), "legend": None},
@@ -36,7 +34,7 @@ def gene_counts(study: Outline, gene: str, variable: str | None = None) -> Defin
         "Each dot is a sample, scaled for the depth of sequencing. Batches are not taken out."
         + " A change that vanishes after correction came from degradation." * (len(queries) > 1),
         queries,
-        _side_by_side(panel, list(queries)),
+        _side_by_side(panel, {"data": {"name": "corrected"}} if len(queries) > 1 else None),
         "The gene has no counts.",
         gene=study.gene(gene),
     )
@@ -63,7 +61,12 @@ def gene_trapezoids(study: Outline, gene: str, variable: str | None = None) -> D
         "One shape for each sample. It runs from the reads that fit only this gene to all that fit it, and is an "
         "upright line if no read is shared. Where the groups' shapes overlap, shared reads may explain a change.",
         {"rows": study.query("gene_trapezoids", variable=variable)},
-        {"height": 220, "transform": corners, "mark": {"type": "line", "opacity": 0.8}, "encoding": encoding},
+        {
+            "height": marks.GENE_HEIGHT,
+            "transform": corners,
+            "mark": {"type": "line", "opacity": 0.8},
+            "encoding": encoding,
+        },
         "The gene has no reads.",
         gene=study.gene(gene),
     )
@@ -73,9 +76,7 @@ def gene_coverage(study: Outline, gene: str, variable: str | None = None) -> Def
     """A gene's coverage before and after correction for degradation, coloured by a column of the sample sheet."""
     study.need_genome()
     variable = study.variable(variable)
-    queries = {"rows": study.query("gene_coverage", variable=variable)}
-    if "degradation" in study.results:
-        queries["corrected"] = study.query("gene_restored_coverage", variable=variable)
+    is_corrected = "degradation" in study.results
     panel = {
         "mark": {"type": "line", "strokeWidth": 1.3, "opacity": 0.8},
         "encoding": {
@@ -89,25 +90,27 @@ def gene_coverage(study: Outline, gene: str, variable: str | None = None) -> Def
     return Definition(
         "Coverage",
         "One line for each sample. A degraded sample falls away from the others towards the 5' end."
-        + " Correction gives all samples the gene's fullest shape, at their own abundance." * (len(queries) > 1),
-        queries,
-        _side_by_side(panel, list(queries)),
+        + " Correction puts its lost reads back." * is_corrected,
+        {"rows": study.query("gene_coverage", variable=variable)},
+        _side_by_side(
+            panel, {"transform": [{"calculate": "datum.corrected", "as": "depth"}]} if is_corrected else None
+        ),
         "The gene has no counted reads.",
         gene=study.gene(gene),
     )
 
 
-def _side_by_side(panel: Spec, stages: list[str]) -> Spec:
-    if len(stages) == 1:
-        return {**panel, "width": marks.WIDTH, "height": 220}
+def _side_by_side(panel: Spec, correction: Spec | None) -> Spec:
+    """The panel, and beside it the same with what `correction` changes."""
+    if correction is None:
+        return {**panel, "width": marks.WIDTH, "height": marks.GENE_HEIGHT}
     panels = [
         {
-            **panel,
-            "data": {"name": stage},
-            "title": {"text": _STAGES[stage], "fontSize": 12, "fontWeight": "normal", "anchor": "middle"},
+            **stage,
+            "title": {"text": title, "fontSize": 12, "fontWeight": "normal", "anchor": "middle"},
             "width": marks.WIDTH // 2 - 15,
-            "height": 200,
+            "height": marks.GENE_HEIGHT - 20,
         }
-        for stage in stages
+        for title, stage in {"As sequenced": panel, "Corrected for degradation": panel | correction}.items()
     ]
     return {"hconcat": panels, "spacing": 10, "resolve": {"scale": {"y": "shared"}}}

@@ -9,18 +9,18 @@ Spec = dict[str, Any]
 BLUE, ORANGE, GREEN, PINK, SKY, RED, YELLOW = (
     "#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#f0e442",
 )  # fmt: skip
-GREY, INK = "#b8bec6", "#1f2933"
-WIDTH, HEIGHT = 400, 260
+GREY, INK, PURPLE = "#b8bec6", "#1f2933", "#7b4fb3"
+WIDTH, HEIGHT, GENE_HEIGHT = 400, 260, 200
 
 STYLE: Spec = {
-    "font": "Helvetica, Arial, Liberation Sans, sans-serif",
+    "font": "Arial, Helvetica, sans-serif",
     "view": {"continuousWidth": WIDTH, "continuousHeight": HEIGHT, "stroke": None},
     "axis": {"labelFontSize": 11, "titleFontSize": 12, "titleFontWeight": "normal", "gridColor": "#eef0f3"},
     "axisQuantitative": {"tickCount": 6},
     "legend": {"orient": "top", "labelFontSize": 12, "titleOrient": "left", "columns": 4, "symbolOpacity": 1},
     "header": {"labelFontSize": 12, "title": None},
     "title": {"anchor": "start", "fontSize": 14},
-    "range": {"category": [BLUE, ORANGE, GREEN, PINK, SKY, RED, YELLOW, INK, "#8c564b", "#7b4fb3", "#999933", GREY]},
+    "range": {"category": [BLUE, ORANGE, GREEN, PINK, SKY, RED, YELLOW, INK, "#8c564b", PURPLE, "#999933", GREY]},
 }
 
 _MOST_LABELS = 60

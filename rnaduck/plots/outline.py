@@ -18,9 +18,11 @@ FDR = 0.05
 # Results that were stored without an audit.
 _UNAUDITED = f"""(
     SELECT *, if(padj < {FDR}, 'called', 'unchanged') AS verdict, NULL::VARCHAR AS caveats, NULL::VARCHAR AS unchecked,
-        NULL::DOUBLE AS corrected_log2fc, NULL::DOUBLE AS corrected_padj
+        NULL::DOUBLE AS corrected_log2fc, NULL::DOUBLE AS corrected_padj, []::VARCHAR[] AS causes,
+        NULL::VARCHAR AS shares_with, NULL::VARCHAR AS copy_of
     FROM de_results
 )"""
+_UNMEASURED = "(SELECT '' AS sample_id, '' AS gene_id, 0.0::DOUBLE AS di, 0.0::DOUBLE AS log_offset WHERE FALSE)"
 _LAST_RUN = "SELECT parameters FROM provenance WHERE step = 'run' ORDER BY time DESC, rowid DESC LIMIT 1"
 
 
@@ -110,6 +112,7 @@ class Outline:
         blanks = {
             "level": level,
             "variable": literal(variable),
+            "degradation": "degradation" if "degradation" in self.results else _UNMEASURED,
             "findings": "findings" if "findings" in self.results else _UNAUDITED,
             **({"comparison": literal(question.comparison), "design": literal(question.design)} if question else {}),
         }

@@ -16,7 +16,7 @@ def assignment(study: Outline) -> Definition:
     colours = {"counted for a gene": marks.BLUE, "on several genes": marks.SKY, "on no gene's exons": marks.ORANGE}
     return Definition(
         "What became of the reads",
-        "A fragment is a read, or a pair of reads. Only the blue ones are in the counts. "
+        "A fragment is a read, or a pair of reads. Only the dark blue part is in the counts. "
         "The samples of one study should look alike.",
         {"rows": study.query("assignment")},
         _shares(study, "Share of fragments", colours | _UNPLACED),
@@ -80,7 +80,7 @@ def mds(study: Outline, variable: str | None = None) -> Definition:
 
     def axis(column: str, ordinal: str) -> Spec:
         share = f"format(data('rows')[0].{column}_share, '.0%')"
-        title = {"expr": f"'{ordinal} dimension, log2 fold change (' + {share} + ' of the variance)'"}
+        title = {"expr": f"'{ordinal} dimension (' + {share} + ' of the variance)'"}
         return {
             "field": column,
             "type": "quantitative",
@@ -98,8 +98,8 @@ def mds(study: Outline, variable: str | None = None) -> Definition:
     }
     return Definition(
         "How alike the samples are (MDS)",
-        "Samples with similar expression lie close together. Replicates should cluster. One that lies among another "
-        "group may be mislabelled, and clusters that ignore the groups point to a batch.",
+        "Samples with similar expression lie close together, on a scale of log2 fold changes. Replicates should "
+        "cluster. One among another group may be mislabelled, and clusters that ignore the groups point to a batch.",
         {"rows": study.query("mds", variable=variable)},
         {
             "encoding": {"x": axis("x", "First"), "y": axis("y", "Second")},
@@ -127,7 +127,7 @@ def _shares(study: Outline, title: str, colours: dict[str, str] | None = None) -
         "encoding": {
             "y": marks.sample_axis(study.samples),
             "x": number("share", title, axis={"format": "%"}, scale={"domain": [0, 1]}),
-            "color": {**colour, "legend": {"columns": 3, "labelLimit": 140}},
+            "color": {**colour, "legend": {"columns": 3 if colours else 2, "labelLimit": 220}},
             "order": {"field": "place", "type": "quantitative"},
             "tooltip": tips(sample_id="", part="", fragments=",.0f", share=".1%"),
         },

@@ -30,6 +30,12 @@ async function showGene(id) {
     .map(({ key, heading, format }) => `${heading}: ${format(gene[key])}`)
     .join("  ·  ");
   Object.assign(document.getElementById("gene-remarks"), { textContent: gene.remarks, className: gene.verdict ?? "" });
+  const partner = table.genes.find((row) => row.gene_id === gene.shares_with);
+  Object.assign(document.getElementById("gene-partner"), {
+    hidden: !partner,
+    textContent: partner && `See ${labelOf(partner)}, which shares its reads`,
+    onclick: () => showGene(partner.gene_id),
+  });
   const rank = rankedGenes.findIndex((row) => row.gene_id === id);
   const drawers = placeFigures(dialog, comparison.geneFigures, { gene: { id, rank } });
   if (!dialog.open) dialog.showModal();

@@ -12,7 +12,7 @@ _COLUMNS = {
     "level": ("Group", "", "Its group in the sample sheet."),
     "fragments": ("Fragments", ",.0f", "Reads, or pairs of reads, in its files."),
     "counted": ("Counts", ",.0f", "The sum of its genes' counts."),
-    "assigned_share": ("Counted", ".0%", "The share of its fragments that count for a gene."),
+    "assigned_share": ("Assigned", ".0%", "The share of its fragments that count for a gene."),
     "genes_detected": ("Genes seen", ",", "Genes with a count above 0."),
     "multi_mapped_share": ("Multi-mapped", ".0%", "The share of its fragments that map to several places."),
     "rrna_share": ("rRNA", ".1%", "The share of its fragments from ribosomal RNA genes."),

@@ -6,9 +6,9 @@ SELECT
     log2fc,
     same,
     CASE
-        WHEN greatest(under, "over") < 0.5 THEN 'ordinary'
+        WHEN abs(log2fc) <= hyperbola.c + hyperbola.a / (mean_log2 + hyperbola.b) THEN 'ordinary'
         WHEN same < 0.5 THEN 'changed'
-        ELSE 'either'
+        ELSE 'uncertain'
     END AS reading
 FROM fuzzy_results
 WHERE comparison = $comparison AND mean_log2 > 0

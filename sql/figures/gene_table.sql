@@ -8,7 +8,8 @@ SELECT
     padj,
     corrected_log2fc,
     corrected_padj,
-    coalesce(caveats, note) AS remarks
+    coalesce(caveats, note) AS remarks,
+    coalesce(copy_of, shares_with) AS shares_with
 FROM $findings
 WHERE comparison = $comparison
 ORDER BY verdict = 'unchanged', pvalue NULLS LAST, gene_id;

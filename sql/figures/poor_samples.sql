@@ -6,8 +6,16 @@ WITH totals AS (
     GROUP BY sample_id
 ),
 
+losses AS (
+    SELECT sample_id, count(*) FILTER (di > 0.2) AS degraded_genes, degraded_genes / count(di) AS degraded_share
+    FROM $degradation
+    GROUP BY sample_id
+),
+
 figures AS (
-    SELECT * FROM qc LEFT JOIN totals USING (sample_id)
+    SELECT * FROM qc
+    LEFT JOIN totals USING (sample_id)
+    LEFT JOIN losses USING (sample_id)
 ),
 
 usual AS (
@@ -55,9 +63,10 @@ judged AS (
                     )
             END,
             CASE
-                WHEN own.median_di > 0.1
+                WHEN own.degraded_share > 0.1 AND own.degraded_genes >= 10
                     THEN format(
-                        'is degraded: its typical gene has lost {:.0f}% of its reads', 100 * own.median_di
+                        'is degraded: {:.0f}% of its genes have lost over a fifth of their reads',
+                        100 * own.degraded_share
                     )
                 WHEN own.three_prime_bias > 1.5 * greatest(usual.three_prime_bias, 1)
                     THEN format(

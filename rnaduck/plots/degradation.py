@@ -47,14 +47,14 @@ def di_heat_map(study: Outline, variable: str | None = None) -> Definition:
     """The degradation index by gene and sample, with the samples in the order of a column of the sample sheet."""
     samples = _fitted(study)
     encoding = {
-        "x": {"field": "band", "type": "ordinal", "title": "Genes, from the least to the most degraded", "axis": _BARE},
+        "x": {"field": "band", "type": "ordinal", "title": "Genes, by their DI in the first group", "axis": _BARE},
         "y": sample_axis(samples),
         "color": number("di", "DI", scale={"range": ["#f7f7f7", marks.ORANGE, "#7f2704"], "domain": [0, 0.3, 0.9]}),
         "tooltip": tips(sample_id="", level="", genes=",", di=".2f"),
     }
     return Definition(
         "Degradation by gene and sample",
-        "Genes that lose alike are pooled into at most 100 columns. If the dark rows are those of one group, degradation can pass "
+        "Genes that lose alike are pooled into at most 100 columns. Where the groups differ, degradation can pass "
         "for a change in expression.",
         {"rows": study.query("di_heat_map", variable=study.variable(variable))},
         {"width": marks.WIDTH, "height": sample_extent(samples), "mark": "rect", "encoding": encoding},

@@ -1,15 +1,24 @@
--- The degradation index, with the genes in order of their mean and pooled into at most 100 bands.
+-- The degradation index, with the genes in order of their mean in the first group, and pooled into at most 100 bands.
 -- One row per sample and band.
-WITH bands AS (
-    SELECT gene_id, ntile(100) OVER (ORDER BY avg(di), gene_id) AS band
-    FROM degradation
-    WHERE di IS NOT NULL
+WITH losses AS (
+    SELECT sample_id, $level AS level, loss.gene_id, loss.di
+    FROM degradation AS loss
+    INNER JOIN samples USING (sample_id)
+    WHERE loss.di IS NOT NULL
+),
+
+bands AS (
+    SELECT
+        gene_id,
+        ntile(100) OVER (
+            ORDER BY round(avg(di) FILTER (level = (SELECT min(level) FROM losses)), 2), round(avg(di), 6), gene_id
+        ) AS band
+    FROM losses
     GROUP BY gene_id
 )
 
-SELECT sample_id, $level AS level, bands.band, count(*) AS genes, avg(loss.di) AS di
-FROM degradation AS loss
+SELECT losses.sample_id, losses.level, bands.band, count(*) AS genes, avg(losses.di) AS di
+FROM losses
 INNER JOIN bands USING (gene_id)
-INNER JOIN samples USING (sample_id)
 GROUP BY ALL
-ORDER BY 2, 1, 3;
+ORDER BY losses.level, losses.sample_id, bands.band;

@@ -3,7 +3,7 @@
 import contextlib
 import json
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +11,7 @@ import duckdb
 
 from rnaduck.catalog import scripts
 from rnaduck.errors import RnaduckError
+from rnaduck.resources import limit_queries
 from rnaduck.version import __version__
 
 Connection = duckdb.DuckDBPyConnection
@@ -48,6 +49,7 @@ def open_database(path: str, *, read_only: bool = False) -> Connection:
         raise RnaduckError(
             f"{path} has format version {version}, but this rnaduck reads up to {FORMAT_VERSION}. Upgrade rnaduck."
         )
+    limit_queries(connection)
     return connection
 
 
@@ -62,8 +64,17 @@ def open_study(path: str | os.PathLike[str], *, read_only: bool = False) -> Conn
     return connection
 
 
+def path_of(connection: Connection) -> str | None:
+    return value_of(connection, "SELECT path FROM duckdb_databases() WHERE database_name = current_database()") or None
+
+
 def is_on_disk(connection: Connection) -> bool:
-    return bool(value_of(connection, "SELECT path FROM duckdb_databases() WHERE database_name = current_database()"))
+    return path_of(connection) is not None
+
+
+def refuse_read_only(connection: Connection) -> None:
+    if value_of(connection, "SELECT readonly FROM duckdb_databases() WHERE database_name = current_database()"):
+        raise RnaduckError("The study is open read-only. Connect without read_only to change it.")
 
 
 def open_scratch() -> Connection:
@@ -144,6 +155,11 @@ def rows_of(connection: Connection, query: str, parameters: object = None) -> li
 
 def quote_name(name: str) -> str:
     return '"' + name.replace('"', '""') + '"'
+
+
+def is_among(column: str, keys: Sequence[int]) -> str:
+    """A condition with the keys written out, by which DuckDB can skip the row groups of all others."""
+    return f"{column} IN ({', '.join(map(str, keys))})"
 
 
 def get_setting(connection: Connection, name: str) -> str | None:

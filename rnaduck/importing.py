@@ -136,6 +136,12 @@ def has_gene_counts(connection: db.Connection) -> bool:
     return bool(db.value_of(connection, "SELECT count(*) FROM _rna.libraries WHERE kind = ?", [GENE_COUNTS]))
 
 
+def forget_imported_genes(connection: db.Connection) -> None:
+    """Once the last imported counts are gone, the genes are the annotation's again."""
+    connection.execute(f"DELETE FROM _rna.genes WHERE NOT {_IS_ANNOTATED}; UPDATE _rna.genes SET is_counted = true")
+    connection.execute("DELETE FROM _rna.settings WHERE name = ?", [SUMMED])
+
+
 def counted_genes(connection: db.Connection) -> pa.Table:
     """The imported genes, to be handed to `carry_over` once the annotation has been replaced."""
     # A length is the matrix's only if no annotation gave the gene a place.

@@ -2,14 +2,13 @@
 
 import contextlib
 import itertools
-import os
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import TypeVar
 
-from rnaduck.errors import RnaduckError
+from rnaduck import resources
 from rnaduck.reads.stages import Cores
 
 Job = TypeVar("Job")
@@ -20,11 +19,11 @@ _MOST_LANES = 4
 
 
 def make_cores(threads: int | None) -> Cores:
-    if threads is None:
-        return Cores(len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1)
-    if threads < 1:
-        raise RnaduckError(f"The number of threads must be at least 1, not {threads}.")
-    return Cores(threads)
+    return Cores(resources.current(threads).threads)
+
+
+def count_lanes(allowed: resources.Resources) -> int:
+    return min(allowed.most_lanes(), _MOST_LANES)
 
 
 def total_size(paths: Sequence[Path]) -> int | None:
@@ -33,9 +32,11 @@ def total_size(paths: Sequence[Path]) -> int | None:
 
 
 @contextlib.contextmanager
-def in_lanes(work: Callable[[Job], Result], jobs: Sequence[Job], cores: Cores) -> Iterator[Iterator[Result]]:
+def in_lanes(
+    work: Callable[[Job], Result], jobs: Sequence[Job], cores: Cores, lanes: int | None = None
+) -> Iterator[Iterator[Result]]:
     """The results. Work stays only a little ahead of their use, and stops when the block is left."""
-    lanes = min(cores.count, _MOST_LANES)
+    lanes = lanes or count_lanes(resources.current(cores.count))
     with ThreadPoolExecutor(lanes) as pool:
         waiting = iter(jobs)
         started = deque(pool.submit(work, job) for job in itertools.islice(waiting, lanes + 1))

@@ -7,17 +7,15 @@ import itertools
 import json
 import operator
 import os
-from collections.abc import Iterator
 from pathlib import Path
 
-import duckdb
-
 from rnaduck import database as db
+from rnaduck import resources
 from rnaduck.annotation import Annotation
 from rnaduck.errors import RnaduckError, warn
 from rnaduck.gene_maps import GeneMaps, make_gene_maps, stored_annotation
 from rnaduck.importing import carry_over, counted_genes, has_gene_counts, store_import
-from rnaduck.lanes import in_lanes, make_cores, total_size
+from rnaduck.lanes import count_lanes, in_lanes, total_size
 from rnaduck.library import Reading
 from rnaduck.migration import create_study
 from rnaduck.options import LoadOptions, PathLike
@@ -26,21 +24,21 @@ from rnaduck.planning import Plan, make_plan
 from rnaduck.progress import progress_bar
 from rnaduck.reads.kept import SEQUENCES
 from rnaduck.reads.scan import ScanSettings
+from rnaduck.reads.stages import Cores
 from rnaduck.recounting import rebuild_part
 from rnaduck.results import drop_results
 from rnaduck.samples import store_samples
 from rnaduck.settling import build_part
 
-# Left to itself DuckDB would keep gigabytes of what it has written, and be no faster for it.
-_DEFAULT_MEMORY = "512MB"
-
 
 def load(connection: db.Connection, options: LoadOptions, scan: ScanSettings | None = None) -> None:
-    cores = make_cores(options.threads)
+    allowed = resources.current(options.threads, options.memory)
+    cores, lanes = Cores(allowed.threads), count_lanes(allowed)
+    memory = allowed.memory_for_writing(lanes) if allowed.memory_is_given or db.is_on_disk(connection) else None
     plan = make_plan(connection, options, cores.count)
     size = total_size([library.path for libraries in plan.to_read for library in libraries])
     with (
-        _loading_settings(connection, cores.count, options.memory),
+        resources.writing(connection, cores.count, memory),
         progress_bar("Reading alignments", size, unit="B", show=options.progress and bool(plan.to_read)) as bar,
     ):
         uses_stored = plan.is_study and (plan.to_read or plan.to_recount) and not plan.annotation
@@ -53,7 +51,7 @@ def load(connection: db.Connection, options: LoadOptions, scan: ScanSettings | N
         )
         jobs = [functools.partial(rebuild_part, connection.cursor(), *job, reading) for job in plan.to_recount.items()]
         jobs += [functools.partial(build_part, job, reading, options.alignments, plan.keep) for job in plan.to_read]
-        with in_lanes(operator.call, jobs, cores) as parts:
+        with in_lanes(operator.call, jobs, cores, lanes) as parts:
             # The first sample shares a transaction with the rest, so that a load that fails at once changes nothing.
             # A new annotation or alias must reach all stored samples at once.
             with db.transaction(connection):
@@ -80,25 +78,6 @@ def _refuse_mixed_references(connection: db.Connection) -> None:
 
 def _path(given: PathLike | None) -> Path | None:
     return None if given is None else Path(given)
-
-
-@contextlib.contextmanager
-def _loading_settings(connection: db.Connection, threads: int, memory: str | None) -> Iterator[None]:
-    # Nearly all that is written is integers, for which trying every compression would take a third longer.
-    wanted = {"threads": str(threads), "force_compression": "bitpacking"}
-    if memory or db.is_on_disk(connection):
-        wanted["memory_limit"] = memory or _DEFAULT_MEMORY
-    before = {name: str(db.value_of(connection, "SELECT current_setting(?)", [name])) for name in wanted}
-    try:
-        for name, value in wanted.items():
-            try:
-                connection.execute(f"SET {name} = ?", [value])
-            except duckdb.ParserException:
-                raise RnaduckError(f"'{value}' is not an amount of memory. Write it as 2GB or 500MB.") from None
-        yield
-    finally:
-        for name, value in before.items():
-            connection.execute(f"SET {name} = ?", [value])
 
 
 def _prepare(connection: db.Connection, plan: Plan, options: LoadOptions, maps: GeneMaps) -> None:

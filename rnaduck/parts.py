@@ -8,16 +8,10 @@ import pyarrow as pa
 
 from rnaduck.database import Connection, insert, insert_row, value_of
 from rnaduck.keeping import make_room
+from rnaduck.layout import fresh_layout
 from rnaduck.library import Classified
 from rnaduck.reads.batch_file import BatchFile
 from rnaduck.reads.pages import PageSpool
-
-_BY_LIBRARY = (
-    *("pages", "placements", "shapes", "contigs", "placement_classes", "touches", "read_classes"),
-    *("hits", "trapezoids", "statuses", "junction_counts", "zone_touches", "five_prime_regions", "fragment_lengths"),
-    "libraries",
-)
-_BY_SAMPLE = ("counts", "bin_counts", "coverage_runs", "integrity", "body_depths")
 
 
 @dataclass
@@ -63,10 +57,5 @@ def merge_part(connection: Connection, part: Part) -> None:
 
 def remove_reads(connection: Connection, sample_id: str) -> None:
     """Delete all that `merge_part` added."""
-    for (key,) in connection.execute(
-        "SELECT library_key FROM _rna.read_libraries WHERE sample_id = ?", [sample_id]
-    ).fetchall():
-        for name in _BY_LIBRARY:
-            connection.execute(f"DELETE FROM _rna.{name} WHERE library_key = ?", [key])
-    for name in _BY_SAMPLE:
-        connection.execute(f"DELETE FROM _rna.{name} WHERE sample_id = ?", [sample_id])
+    if value_of(connection, "SELECT count(*) FROM _rna.read_libraries WHERE sample_id = ?", [sample_id]):
+        fresh_layout().delete(connection, [sample_id], kind="alignments", but=["imported_exon_counts"])

@@ -17,7 +17,7 @@ from rnaduck.importing import GENE_COUNTS, SUMMED, Import, has_gene_counts, read
 from rnaduck.keeping import parse_keep
 from rnaduck.options import LoadOptions
 from rnaduck.parts import stamp_of
-from rnaduck.samples import covariate_changes, stored_sample_ids
+from rnaduck.samples import refuse_too_many, samples_to_describe, stored_sample_ids
 from rnaduck.sheets import Library, Sheet, Strand, read_sheets
 from rnaduck.tables.transcript_map import read_transcript_map
 from rnaduck.transcriptome import annotation_without_exons
@@ -46,7 +46,8 @@ def read_sheet(options: LoadOptions) -> Sheet:
     given = options.samples
     if isinstance(given, Sheet):
         return given
-    sheet = read_sheets(given if isinstance(given, list | tuple) else [] if given is None else [given], options.files)
+    sources = given if isinstance(given, list | tuple) else [] if given is None else [given]
+    sheet = read_sheets(sources, options.files, needs_files=options.counts is None)
     if options.strand == "auto":
         return sheet
     libraries = [dataclasses.replace(library, strand=cast(Strand, options.strand)) for library in sheet.libraries]
@@ -54,15 +55,14 @@ def read_sheet(options: LoadOptions) -> Sheet:
 
 
 def make_plan(connection: db.Connection, options: LoadOptions, threads: int) -> Plan:
-    if db.value_of(connection, "SELECT readonly FROM duckdb_databases() WHERE database_name = current_database()"):
-        raise RnaduckError("The study is open read-only. Connect without read_only to load into it.")
+    db.refuse_read_only(connection)
     if options.fasta is not None and not Path(options.fasta).is_file():
         raise RnaduckError(f"Cannot find the genome {options.fasta}.")
     sheet, keep = read_sheet(options), parse_keep(options.keep)
     if keep and not options.alignments:
         raise RnaduckError("--keep adds columns to the alignments, which --no-alignments leaves out. Choose one.")
     is_study = db.format_version(connection) is not None
-    to_describe = _samples_to_describe(connection, sheet, options.replace) if is_study else []
+    to_describe = samples_to_describe(connection, sheet.samples, options.replace) if is_study else []
     annotation = _given_annotation(options, threads)
     imports = read_imports(options, sheet, lambda: _transcript_genes(connection, annotation, is_study))
     samples = sheet.samples
@@ -85,6 +85,7 @@ def make_plan(connection: db.Connection, options: LoadOptions, threads: int) -> 
         )
     known = {library[0].sample_id for library in to_read} | (stored_sample_ids(connection) if is_study else set())
     known.update(*(given.matrix.sample_ids for given in imports))
+    refuse_too_many(len(known))
     if unknown := [sample_id for sample_id in samples["sample_id"].to_pylist() if sample_id not in known]:
         raise RnaduckError(f"There is no file for {examples(unknown)}. Give the sheet a column bam, or give --counts.")
     aliases, renamed = _aliases(connection, options, is_study)
@@ -204,14 +205,3 @@ def _refuse_stale_sums(connection: db.Connection, annotation: Annotation, import
             f"The counts of {examples(stale)} were summed from transcripts, which this annotation gives to other "
             "genes. Give their files too, with --replace."
         )
-
-
-def _samples_to_describe(connection: db.Connection, sheet: Sheet, replace: bool) -> list[str]:
-    changes = covariate_changes(connection, sheet.samples)
-    for sample_id, column, old, new in changes:
-        if old is not None and not replace:
-            raise RnaduckError(
-                f"Sample '{sample_id}' has {column} '{old}' in the study, but '{new}' in the sheet. "
-                "Pass --replace to change it."
-            )
-    return sorted({sample_id for sample_id, *_ in changes})

@@ -1,16 +1,55 @@
 """The table `samples`, which grows by the rows and columns of each sheet."""
 
+from collections.abc import Sequence
+
 import pyarrow as pa
 
 from rnaduck.catalog import script
 from rnaduck.database import Connection, quote_name, registered, rows_of
+from rnaduck.errors import RnaduckError
+from rnaduck.tables.covariates import typed_column
+
+MOST_SAMPLES = 50_000  # as many as a count matrix may have columns
 
 
 def stored_sample_ids(connection: Connection) -> set[str]:
     return {sample_id for (sample_id,) in connection.execute("SELECT sample_id FROM samples").fetchall()}
 
 
-def covariate_changes(connection: Connection, samples: pa.Table) -> list[tuple[str, str, str | None, str]]:
+def refuse_too_many(samples: int) -> None:
+    if samples > MOST_SAMPLES:
+        raise RnaduckError(f"The study would have {samples:,} samples; the limit is {MOST_SAMPLES:,}. Split it.")
+
+
+def samples_to_describe(connection: Connection, samples: pa.Table, replace: bool) -> list[str]:
+    """The stored samples of which a sheet says something new."""
+    changes = _covariate_changes(connection, samples)
+    for sample_id, column, old, new in changes:
+        if old is not None and not replace:
+            raise RnaduckError(
+                f"Sample '{sample_id}' has {column} '{old}' in the study, but '{new}' in the sheet. "
+                "Pass --replace to change it."
+            )
+    return sorted({sample_id for sample_id, *_ in changes})
+
+
+def united(sheets: Sequence[pa.Table]) -> pa.Table:
+    """The rows of all. A column that they have typed differently gets the type that one sheet would have given it."""
+    columns = {}
+    for name in dict.fromkeys(name for sheet in sheets for name in sheet.column_names):
+        pieces = [sheet[name] if name in sheet.column_names else pa.nulls(len(sheet)) for sheet in sheets]
+        types = {piece.type for piece in pieces if piece.null_count < len(piece)} or {pa.string()}
+        if len(types) == 1:
+            columns[name] = pa.array([value for piece in pieces for value in piece.to_pylist()], types.pop())
+            continue
+        texts = [text for piece in pieces for text in piece.cast(pa.string()).to_pylist()]
+        distinct = list(dict.fromkeys(filter(None, texts)))
+        places = {text: place for place, text in enumerate(distinct)}
+        columns[name] = typed_column(name, distinct).take(pa.array(map(places.get, texts), pa.int64()))
+    return pa.table(columns)
+
+
+def _covariate_changes(connection: Connection, samples: pa.Table) -> list[tuple[str, str, str | None, str]]:
     """For stored samples: each sample and column to which the sheet gives a new value, with the old and the new one."""
     with registered(connection, samples) as sheet:
         old, new = _in_common_types(connection, sheet)
@@ -29,47 +68,69 @@ def covariate_changes(connection: Connection, samples: pa.Table) -> list[tuple[s
 def store_samples(connection: Connection, samples: pa.Table, sample_ids: list[str]) -> None:
     """Add or update these samples of a sheet. An empty cell leaves the stored value."""
     with registered(connection, samples) as incoming:
-        _fit_columns(connection, incoming)
-        sheet = _in_common_types(connection, incoming)[1]
-        for column in map(quote_name, samples.column_names[1:]):
+        stored, sheet = _in_common_types(connection, incoming)
+        _fit_columns(connection, stored, sheet)
+        chosen = f"(FROM {sheet} WHERE list_contains($chosen, sample_id))"
+        there = stored_sample_ids(connection)
+        columns = [quote_name(name) for name in samples.column_names[1:]]
+        if columns and not there.isdisjoint(sample_ids):
+            values = ", ".join(f"{column} = coalesce(new.{column}, samples.{column})" for column in columns)
             connection.execute(
-                f"UPDATE samples SET {column} = coalesce(new.{column}, samples.{column}) FROM {sheet} AS new"
-                " WHERE new.sample_id = samples.sample_id AND list_contains(?, new.sample_id)",
-                [sample_ids],
+                f"UPDATE samples SET {values} FROM {chosen} AS new WHERE new.sample_id = samples.sample_id",
+                {"chosen": sample_ids},
             )
-        connection.execute(
-            f"INSERT INTO samples BY NAME FROM {sheet} WHERE list_contains(?, sample_id)"
-            " AND NOT list_contains((SELECT coalesce(list(sample_id), []) FROM samples), sample_id)",
-            [sample_ids],
-        )
+        new = [sample_id for sample_id in sample_ids if sample_id not in there]
+        connection.execute(f"INSERT INTO samples BY NAME FROM {chosen}", {"chosen": new})
+
+
+def put_in_order(connection: Connection, sample_ids: list[str]) -> None:
+    """Make these samples the last rows, in this order. To be called in a transaction."""
+    chosen = "samples WHERE list_contains($ids, sample_id)"
+    rows = connection.sql(f"FROM {chosen} ORDER BY list_position($ids, sample_id)", params={"ids": sample_ids})
+    with registered(connection, rows.to_arrow_table()) as ordered:
+        connection.execute(f"DELETE FROM {chosen}", {"ids": sample_ids})
+        connection.execute(f"INSERT INTO samples FROM {ordered}")
 
 
 def _in_common_types(connection: Connection, sheet: str) -> tuple[str, str]:
-    """The stored samples and the sheet's. Decimals that must become text are written as people do: 1, not 1.0."""
-    both = connection.sql(f"FROM samples UNION ALL BY NAME FROM {sheet}")
-    texts = {name.lower() for name, kind in zip(both.columns, both.types, strict=True) if str(kind) == "VARCHAR"}
+    """The stored samples and the sheet's. A column without values takes the other's type.
 
-    def converted(relation: str) -> str:
-        own = connection.sql(f"FROM {relation}")
-        columns = [
-            f"regexp_replace({quote_name(name)}::VARCHAR, '[.]0$', '') AS {quote_name(name)}"
-            if name.lower() in texts and str(kind) == "DOUBLE"
-            else quote_name(name)
-            for name, kind in zip(own.columns, own.types, strict=True)
-        ]
+    Decimals that must become text are written as people do: 1, not 1.0.
+    """
+    types = {relation: _types_of(connection, relation) for relation in ("samples", sheet)}
+    rows = [
+        "SELECT " + ", ".join(f"NULL{f'::{kind}' if kind else ''} AS {quote_name(name)}" for name, kind in own.items())
+        for own in types.values()
+    ]
+    both = connection.sql(" UNION ALL BY NAME ".join(rows))
+    filled = {name.lower() for own in types.values() for name, kind in own.items() if kind}
+    common = {name.lower(): str(kind) for name, kind in zip(both.columns, both.types, strict=True)}
+
+    def converted(name: str, kind: str | None) -> str:
+        wanted = common[name.lower()] if name.lower() in filled else "VARCHAR"
+        value = f"{quote_name(name)}::{wanted}"
+        return f"regexp_replace({value}, '[.]0$', '')" if (kind, wanted) == ("DOUBLE", "VARCHAR") else value
+
+    def selected(relation: str) -> str:
+        columns = [f"{converted(name, kind)} AS {quote_name(name)}" for name, kind in types[relation].items()]
         return f"(SELECT {', '.join(columns)} FROM {relation})"
 
-    return converted("samples"), converted(sheet)
+    return selected("samples"), selected(sheet)
 
 
-def _fit_columns(connection: Connection, sheet: str) -> None:
+def _types_of(connection: Connection, relation: str) -> dict[str, str | None]:
+    """None for a column without values."""
+    [types] = rows_of(connection, f"SELECT if(count(COLUMNS(*)) > 0, typeof(first(COLUMNS(*))), NULL) FROM {relation}")
+    return types
+
+
+def _fit_columns(connection: Connection, stored: str, sheet: str) -> None:
     """Give `samples` the sheet's columns, with types that hold the values of both."""
-    old = connection.sql("FROM samples")
-    new = connection.sql(f"FROM samples UNION ALL BY NAME FROM {sheet}")
+    both = f"FROM {stored} UNION ALL BY NAME (FROM {sheet} LIMIT 0)"
+    old, new = connection.sql("FROM samples"), connection.sql(both)
     if (new.columns, new.types) == (old.columns, old.types):
         return
-    stored = _in_common_types(connection, sheet)[0]
-    connection.execute(f"CREATE OR REPLACE TABLE samples AS FROM {stored} UNION ALL BY NAME (FROM {sheet} LIMIT 0)")
+    connection.execute(f"CREATE OR REPLACE TABLE samples AS {both}")
     connection.execute(script("tables/samples").partition(";")[2])
     for column in new.columns[1:]:
         connection.execute(f"COMMENT ON COLUMN samples.{quote_name(column)} IS 'From the sample sheet.'")

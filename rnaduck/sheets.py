@@ -70,14 +70,17 @@ class _Facts:
     sample_strands: dict[str, set[Strand]] = field(default_factory=lambda: defaultdict(set))
 
 
-def read_sheets(sources: Sequence[Source], files: Sequence[str | os.PathLike[str]] = ()) -> Sheet:
+def read_sheets(
+    sources: Sequence[Source], files: Sequence[str | os.PathLike[str]] = (), *, needs_files: bool = True
+) -> Sheet:
     """Join sample sheets (paths or frames) by sample name, and add `files` as samples named after them.
 
     Every path is checked and none is opened, so a path may be a pipe, or `-` for standard input.
+    Without `needs_files`, a sheet's paths that lead nowhere are left out.
     """
     facts = _Facts()
     for source in sources:
-        _add_sheet(facts, source)
+        _add_sheet(facts, source, needs_files)
     loose = [_absolute(os.fspath(file), Path.cwd()) for file in files]
     identities = _identify([library.path for library in facts.libraries] + loose)
     _add_files(facts, loose, identities)
@@ -87,7 +90,7 @@ def read_sheets(sources: Sequence[Source], files: Sequence[str | os.PathLike[str
     return Sheet(samples, _distinct_libraries(facts, identities), strands)
 
 
-def _add_sheet(facts: _Facts, source: Source) -> None:
+def _add_sheet(facts: _Facts, source: Source, needs_files: bool) -> None:
     grid = read_grid(source, "sample sheet", _SAMPLE, MAX_BYTES)
     if len(grid.lines) > MAX_ROWS or len(grid.columns) > MAX_COLUMNS:
         raise RnaduckError(
@@ -111,6 +114,8 @@ def _add_sheet(facts: _Facts, source: Source) -> None:
     paths = [""] * len(sample_ids) if path_column is None else grid.texts(path_column)
     folder = _folder(source)
     for row, (sample_id, path, strand) in enumerate(zip(sample_ids, paths, strands, strict=True)):
+        if not needs_files and ("://" in path or not (path and os.path.exists(_locate(path, folder)))):  # noqa: PTH110
+            continue
         if path:
             facts.libraries.append(Library(sample_id, _locate(path, folder), strand))
         elif any(paths):

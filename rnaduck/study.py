@@ -58,17 +58,16 @@ class Study:
             keep: further columns for `alignments`: `names`, `sequences`, and tags such as `MD`.
             alignments: whether to store the records. Counts and coverage are there either way.
             replace: whether samples and covariates that are in the study may be overwritten.
-            threads: how many cores to use; by default all.
-            memory: DuckDB's limit while loading, such as `2GB`.
+            threads: how many cores to use; by default all that the process is allowed.
+            memory: the limit for the process while loading, such as `2GB`.
             progress: whether to show a progress bar on a terminal.
 
         >>> db.load(annotation="genes.gtf.gz", samples="samples.csv")
         """
         from rnaduck.loading import load
 
-        paths = [path for given in files for path in ([given] if isinstance(given, str | os.PathLike) else given)]
         options = LoadOptions(
-            files=paths,
+            files=_flat(files),
             annotation=annotation,
             transcript_map=transcript_map,
             samples=samples,
@@ -86,6 +85,34 @@ class Study:
             progress=progress,
         )
         load(self.connection, options)
+
+    def merge(
+        self,
+        *parts: PathLike | Sequence[PathLike],
+        replace: bool = False,
+        threads: int | None = None,
+        memory: str | None = None,
+        progress: bool = False,
+    ) -> None:
+        """Add the samples of studies that were loaded apart, with the same annotation and settings.
+
+        The parts are left as they are. A sample that is here from the same files is skipped; from others it needs
+        `replace`. The other keywords are those of `load`.
+
+        >>> db.merge("c1.duckdb", "c2.duckdb")
+        """
+        from rnaduck.merging import merge
+
+        merge(self.connection, _flat(parts), replace=replace, threads=threads, memory=memory, progress=progress)
+
+    def remove(self, *samples: str | Sequence[str]) -> None:
+        """Take samples out of the study, all or none.
+
+        >>> db.remove("c1")
+        """
+        from rnaduck.removing import remove
+
+        remove(self.connection, _flat(samples))
 
     def sql(self, query: str, /, *, params: object = None, **frames: Any) -> duckdb.DuckDBPyRelation:
         """DuckDB's relation for a query, or None for a statement without rows.
@@ -129,6 +156,10 @@ class Study:
                 error.args = (f"{error}\n{advice}",)
 
 
+def _flat(arguments: Sequence[Any]) -> list[Any]:
+    return [one for given in arguments for one in ([given] if isinstance(given, str | os.PathLike) else given)]
+
+
 @contextlib.contextmanager
 def connect_to_load(path: PathLike) -> Iterator[Study]:
     """As `connect`, but a file that is made here is removed again if an error leaves it empty."""
@@ -162,6 +193,26 @@ def connect(path: PathLike | None = None, *, read_only: bool = False) -> Study:
     except BaseException:
         connection.close()
         raise
+
+
+def merge(database: PathLike, *parts: PathLike | Sequence[PathLike], **options: Any) -> None:
+    """`Study.merge` on a file, which is made if need be.
+
+    >>> rnaduck.merge("study.duckdb", ["c1.duckdb", "c2.duckdb"])
+    """
+    with connect_to_load(database) as study:
+        study.merge(*parts, **options)
+
+
+def remove(database: PathLike, *samples: str | Sequence[str]) -> None:
+    """`Study.remove` on a file.
+
+    >>> rnaduck.remove("study.duckdb", "c1")
+    """
+    if not Path(database).exists():
+        raise RnaduckError(f"{database} does not exist. `rnaduck load` makes a study.")
+    with connect(database) as study:
+        study.remove(*samples)
 
 
 def upgrade(path: PathLike) -> None:

@@ -1,11 +1,14 @@
 """One pool of threads for all queries, and the flag that stops a computation between its steps."""
 
+import contextlib
 import os
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextvars import ContextVar
 from typing import TypeVar
+
+from .machine import allowed_cores
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -17,13 +20,24 @@ _BLOCK_CELLS = 100_000  # a block's temporary arrays then stay in the cache
 
 def _start_pool() -> None:
     global _pool
-    _pool = ThreadPoolExecutor(len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count())
+    _pool = ThreadPoolExecutor(allowed_cores())
 
 
 _pool: ThreadPoolExecutor
 _start_pool()
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_start_pool)  # a forked child has none of the threads
+
+
+@contextlib.contextmanager
+def resized(threads: int) -> Iterator[None]:
+    global _pool
+    before = _pool
+    with ThreadPoolExecutor(threads) as _pool:
+        try:
+            yield
+        finally:
+            _pool = before
 
 
 def parallel_map(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:

@@ -1,11 +1,10 @@
 """`rnaduck load`, and the options that `run` shares with it."""
 
+import functools
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 import click
-
-Command = TypeVar("Command", bound=Callable[..., Any])
 
 # Each is passed on to `Study.load` under its own name.
 _OPTIONS = [
@@ -26,13 +25,34 @@ _OPTIONS = [
     click.option("--keep", metavar="FIELDS", multiple=True, help="More columns for alignments: names,sequences,MD."),
     click.option("--no-alignments", "alignments", flag_value=False, default=True, help="Do not store the records."),
     click.option("--replace", is_flag=True, help="Overwrite samples and covariates that are in the study."),
-    click.option("--threads", type=click.IntRange(min=1), metavar="N", help="Cores to use. By default all."),
-    click.option("--memory", metavar="SIZE", help="DuckDB's memory while loading, such as 2GB."),
+]
+_LIMITS = [
+    click.option(
+        "--threads", type=click.IntRange(min=1), metavar="N", help="Cores to use. By default all that the job may."
+    ),
+    click.option("--memory", metavar="SIZE", help="Memory for the process, such as 4GB. By default the job's."),
 ]
 
 
-def load_options(function: Command) -> Command:
-    for option in reversed(_OPTIONS):
+def limit_options(function: Callable[..., None]) -> Callable[..., None]:
+    """They hold for all that the command does."""
+
+    @functools.wraps(function)
+    def limited(threads: int | None, memory: str | None, scheduler: str | None = None, **options: Any) -> None:
+        from rnaduck.resources import using
+
+        with using(threads=threads, memory=memory, scheduler=scheduler):
+            function(**options)
+
+    return _with_options(limited, _LIMITS)
+
+
+def load_options(function: Callable[..., None]) -> Callable[..., None]:
+    return _with_options(limit_options(function), _OPTIONS)
+
+
+def _with_options(function: Callable[..., None], options: list[Any]) -> Callable[..., None]:
+    for option in reversed(options):
         function = option(function)
     return function
 

@@ -20,6 +20,7 @@ _RANGE: dict[str, Any] = {"nargs": 2, "type": float, "metavar": "LOW HIGH"}
 @click.option("--changed", default=0.1, help="Share of the expressed genes that the treatment changes.")
 @click.option("--log2-fold-change", default=(1.0, 3.0), **_RANGE, help="Size of the changes, up or down.")
 @click.option("--dispersion", default=0.03, help="The median gene's negative-binomial dispersion.")
+@click.option("--skew", default=1.0, help="How steeply expression falls with rank; 1 is as in a human library.")
 @click.option("--multimapped", default=0.15, help="Share of fragments with more than one placement.")
 @click.option("--families", type=int, help="In its place: this many families, in each of which one gene changes.")
 @click.option("--identity", default=(0.99, 1.0), **_RANGE, help="Identity of a copy to its parent gene.")

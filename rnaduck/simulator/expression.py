@@ -30,7 +30,7 @@ class Expression:
 
 def draw_expression(layout: Layout, settings: Settings) -> Expression:
     random = settings.random("expression")
-    shares = _shares(layout, random)
+    shares = _shares(layout, settings.skew, random)
     expressed = np.flatnonzero(shares)
     changed = random.permutation(expressed)[: round(settings.changed * len(expressed))]
     changes = np.zeros(len(shares))
@@ -47,7 +47,7 @@ def isoform_shares(layout: Layout, settings: Settings) -> Floats:
     return weights / np.bincount(genes, weights)[genes]
 
 
-def _shares(layout: Layout, random: np.random.Generator) -> Floats:
+def _shares(layout: Layout, skew: float, random: np.random.Generator) -> Floats:
     lengths = np.where(layout.longest >= 0, layout.transcripts.lengths[layout.longest], 0)
     usable = lengths >= SHORTEST_SOURCE
     if not usable.any():
@@ -60,5 +60,5 @@ def _shares(layout: Layout, random: np.random.Generator) -> Floats:
     # This follows the counts by rank of a human library (airway, Himes et al. 2014): a power law whose tail fades.
     fading = ranks / min(9000, 0.8 * len(genes))
     shares = np.zeros(len(lengths))
-    shares[genes[np.argsort(-standing)]] = (ranks + 5.0) ** -0.8 * np.exp(-(fading**2)) * (fading < 3)
+    shares[genes[np.argsort(-standing)]] = (ranks + 5.0) ** (-0.8 * skew) * np.exp(-(fading**2)) * (fading < 3)
     return shares / float(shares.sum())

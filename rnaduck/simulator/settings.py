@@ -19,6 +19,7 @@ _LIMITS = {
     "changed": (0, 1),
     "log2_fold_change": (0, 20),
     "dispersion": (0, 10),
+    "skew": (0, 4),
     "multimapped": (0, 0.5),
     "families": (1, 100_000),
     "identity": (0.5, 1),
@@ -46,6 +47,7 @@ class Settings:
     changed: float = 0.1
     log2_fold_change: tuple[float, float] = (1.0, 3.0)
     dispersion: float = 0.03
+    skew: float = 1.0
     multimapped: float = 0.15
     families: int | None = None
     identity: tuple[float, float] = (0.99, 1.0)

@@ -1,0 +1,104 @@
+"""Direct evidence of expression: reads that carry a locus's own base where its stronger neighbours have another."""
+
+import numpy as np
+from scipy import special
+
+from ..experiment import Floats, Mask
+from ..jit import kernel
+from ..memory import Bytes
+from .homology import UNKNOWN
+from .loci import Longs
+from .mismatches import Counts, Pileup
+from .position_map import PositionMap, doubled
+
+ALLELE_FEATURES = (
+    "private_sites",
+    "covered_sites",
+    "supported_sites",
+    "supported_share",
+    "median_own_share",
+    "own_allele_excess",
+    "own_depth_share",
+    "foreign_share",
+)
+
+_SUPPORTED_BELOW = 0.01
+# So many of a locus's best sites are set aside, since a variant in the parent can mimic each.
+_MIMICS = 2
+_LOCUS, _OWN, _PRIMARY, _FAMILY, _DEPTH = range(5)
+
+
+def allele_features(pileup: Pileup, links: PositionMap, is_rival: Mask) -> dict[str, Floats]:
+    """One value for each locus. `is_rival` says, for each edge, whether its target may be the source's true origin."""
+    regions, size = pileup.regions, len(links.first_edge) - 1
+    places = regions.places(links.starts), regions.places(links.images)
+    counts = pileup.depth, pileup.primary_depth, pileup.others
+    sites = _private_sites(links, is_rival, *places, regions.reference, *counts)
+    sites = sites[np.lexsort((sites[:, _OWN] / np.maximum(sites[:, _FAMILY], 1), sites[:, _LOCUS]))]
+    loci, own, primary, family, depth = sites.T
+    # A read of the family turns into this base by one error in three, and the aligner then brings it here.
+    expected = family * pileup.error_rate / 3
+    number = np.bincount(loci, minlength=size)
+    last = np.cumsum(number)
+    is_kept = np.arange(len(loci)) < (last - np.minimum(_MIMICS, number // 2))[loci]
+
+    def total(values: np.typing.ArrayLike) -> Floats:
+        return np.bincount(loci, np.asarray(values, np.float64), size).astype(np.float64)
+
+    supported = total((own > 0) & (special.gammainc(np.maximum(own, 1), expected) < _SUPPORTED_BELOW))
+    median = np.r_[own / np.maximum(family, 1), 0][np.where(number > 0, last - 1 - number // 2, -1)]
+    columns = (
+        number * 1.0,
+        total(primary > 0),
+        supported,
+        supported / np.maximum(total(primary > 0), 1),
+        median,
+        (total(own * is_kept) + 0.5) / (total(expected * is_kept) + 0.5),
+        (total(own * is_kept) + 0.5) / (total(depth * is_kept) + 1),
+        (total(primary - own) + 0.5) / (total(primary) + 1),
+    )
+    return dict(zip(ALLELE_FEATURES, columns, strict=True))
+
+
+@kernel
+def _private_sites(
+    links: PositionMap,
+    is_rival: Mask,
+    places: Longs,
+    images: Longs,
+    reference: Bytes,
+    depth: Counts,
+    primary_depth: Counts,
+    others: Counts,
+) -> Longs:
+    """The places where a locus differs from every rival that is known there, and which the family's reads reach."""
+    sites, count = np.empty((64, 5), np.int64), 0
+    # At each place: the locus that last looked, and the rivals' depth, or -1 once one has the same base.
+    visitor, rivals = np.full(len(reference), -1, np.int32), np.empty(len(reference), np.int32)
+    for locus in range(len(links.first_edge) - 1):
+        for is_reading in (False, True):
+            for edge in range(links.first_edge[locus], links.first_edge[locus + 1]):
+                for run in range(links.first_run[edge], links.first_run[edge + is_rival[edge]]):
+                    turn = links.orientations[run]
+                    for step in range(links.stops[run] - links.starts[run]):
+                        place, image = places[run] + step, images[run] + step * turn
+                        if reference[place] == UNKNOWN or reference[image] == UNKNOWN:
+                            continue
+                        if not is_reading:
+                            if visitor[place] != locus:
+                                visitor[place], rivals[place] = locus, 0
+                            if reference[place] == (reference[image] if turn > 0 else 3 - reference[image]):
+                                rivals[place] = -1
+                            elif rivals[place] >= 0:
+                                rivals[place] += primary_depth[image]
+                        elif rivals[place] >= 0 and rivals[place] + primary_depth[place] > 0:
+                            if count == len(sites):
+                                sites = doubled(sites)
+                            own = primary_depth[place]
+                            for base in range(UNKNOWN):
+                                own -= others[base, place]
+                            sites[count, _LOCUS], sites[count, _OWN], sites[count, _DEPTH] = locus, own, depth[place]
+                            sites[count, _PRIMARY] = primary_depth[place]
+                            sites[count, _FAMILY] = primary_depth[place] + rivals[place]
+                            count, rivals[place] = count + 1, -1
+    return sites[:count]

@@ -62,6 +62,6 @@ def _visit(browser: Browser, report: Path) -> dict[str, float]:
     start = time.perf_counter()
     page.click("#findings tbody tr")
     wait("opening a gene, until its figures are drawn", "#gene[aria-busy=false]")
-    require(not faults and page.locator("#gene .marks").count() == 4, f"the report fails: {faults}")
+    require(not faults and page.locator("#gene figure:has(.marks)").count() == 4, f"the report fails: {faults}")
     page.close()
     return seconds

@@ -29,7 +29,7 @@ def dispersion(study: Outline, comparison: str | None = None) -> Definition:
             },
         }
 
-    dot = {"type": "circle", "size": 12, "opacity": 0.8}
+    dot = {"type": "circle", "size": 12, "opacity": 0.8, "aria": False}
     layers = zip(("genewise", "final", "trend"), colours, (dot, dot, {"type": "line"}), strict=True)
     return Definition(
         "Variation between replicates (dispersion)",
@@ -47,7 +47,7 @@ def pvalues(study: Outline, comparison: str | None = None) -> Definition:
     encoding = {
         "x": number("low", "p-value", bin={"binned": True}, scale={"domain": [0, 1]}, axis={"format": ".1f"}),
         "x2": {"field": "high"},
-        "y": number("genes", "Genes", axis={"tickMinStep": 1}),
+        "y": number("genes", "Genes with a mean count of 5 or more", axis={"tickMinStep": 1}),
         "tooltip": tips(low=".2f", high=".2f", genes=","),
     }
     return Definition(
@@ -115,7 +115,10 @@ def fuzzy_ma(study: Outline, comparison: str | None = None, gene: str | None = N
         )
     else:
         queries["region"] = study.query("gene_region", question)
-        dots = {"mark": {"type": "circle", "size": 10, "color": "#d5d9de", "opacity": 1}, "encoding": place}
+        dots = {
+            "mark": {"type": "circle", "size": 10, "color": "#d5d9de", "opacity": 1, "aria": False},
+            "encoding": place,
+        }
         layers = [dots, hyperbolas, *_region(place)]
         caption = (
             "The support is everywhere that this gene could lie, given its shared reads and its replicates; the core "
@@ -150,7 +153,8 @@ def _dots(place: Spec, kind: str, colours: dict[str, str], tooltip: list[Spec]) 
         "mark": {
             "type": "circle",
             "opacity": 0.8,
-            "size": {"expr": "datum.front && length(data('rows')) < 3000 ? 34 : 12"},
+            "aria": False,
+            "size": {"expr": "datum.front && length(data('rows')) < 1000 ? 34 : 12"},
         },
         "encoding": {
             **place,

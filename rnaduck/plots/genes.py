@@ -1,5 +1,6 @@
 """Figures of one gene, which is given by its id or its name."""
 
+from rnaduck.database import value_of
 from rnaduck.plots import marks
 from rnaduck.plots.figure import Definition
 from rnaduck.plots.marks import Spec, by_level, number, tips
@@ -44,6 +45,7 @@ def gene_trapezoids(study: Outline, gene: str, variable: str | None = None) -> D
     """The range of counts that a gene's reads allow in each sample, coloured by a column of the sample sheet."""
     study.need_reads()
     variable = study.variable(variable)
+    is_partial = value_of(study.connection, "SELECT count(hits_caveat) > 0 FROM libraries")
     corners = [
         {"fold": ["a", "b", "c", "d"], "as": ["corner", "count"]},
         {"calculate": "datum.corner == 'b' || datum.corner == 'c' ? 1 : 0", "as": "possibility"},
@@ -59,7 +61,9 @@ def gene_trapezoids(study: Outline, gene: str, variable: str | None = None) -> D
     return Definition(
         "Counts that the shared reads allow (trapezoids)",
         "One shape for each sample. It runs from the reads that fit only this gene to all that fit it, and is an "
-        "upright line if no read is shared. Where the groups' shapes overlap, shared reads may explain a change.",
+        "upright line if no read is shared. Where the groups' shapes overlap, shared reads may explain a change."
+        + " The files lack some of the reads' placements, so the shapes may be too narrow."
+        * is_partial,
         {"rows": study.query("gene_trapezoids", variable=variable)},
         {
             "height": marks.GENE_HEIGHT,

@@ -1,6 +1,7 @@
 """What a study has to show: its inputs, its stored results and its comparisons."""
 
 import json
+import re
 from string import Template
 
 from rnaduck import database as db
@@ -100,10 +101,15 @@ class Outline:
             raise Unavailable("This needs reads that were aligned to a genome, and these were aligned to transcripts.")
 
     def need_result(self, table: str) -> None:
-        if table not in self.results:
-            raise Unavailable(
-                self.skipped.get(table, "The study has not been tested since it was loaded. `rnaduck run` does that.")
-            )
+        if table in self.results:
+            return
+        if table in self.skipped:
+            # Advice on a function's arguments is of no use to a reader.
+            sentences = re.split(r"(?<=\.) ", self.skipped[table])
+            raise Unavailable(" ".join(sentence for sentence in sentences if ":=" not in sentence))
+        if self.questions:
+            raise Unavailable("The stored results lack this. Another `rnaduck run` adds it.")
+        raise Unavailable("The study has not been tested since it was loaded. `rnaduck run` does that.")
 
     def query(self, name: str, question: Question | None = None, *, variable: str | None = None) -> list[str]:
         """The text of a file of sql/figures with its blanks filled, cut where the list of genes belongs."""

@@ -10,7 +10,7 @@ _UNPLACED = {"maps to several places": marks.PINK, "unmapped": marks.GREY}
 _MOST_NAMED = 16
 
 
-def assignment(study: Outline) -> Definition:
+def assignment(study: Outline, variable: str | None = None) -> Definition:
     """What became of each sample's fragments."""
     study.need_reads()
     colours = {"counted for a gene": marks.BLUE, "on several genes": marks.SKY, "on no gene's exons": marks.ORANGE}
@@ -18,13 +18,13 @@ def assignment(study: Outline) -> Definition:
         "What became of the reads",
         "A fragment is a read, or a pair of reads. Only the dark blue part is in the counts. "
         "The samples of one study should look alike.",
-        {"rows": study.query("assignment")},
+        {"rows": study.query("assignment", variable=study.variable(variable))},
         _shares(study, "Share of fragments", colours | _UNPLACED),
         _NO_FRAGMENTS,
     )
 
 
-def regions(study: Outline) -> Definition:
+def regions(study: Outline, variable: str | None = None) -> Definition:
     """Each sample's fragments in exons, in introns and between genes."""
     study.need_genome()
     colours = {"exon": marks.BLUE, "intron": marks.GREEN, "between genes": marks.ORANGE}
@@ -32,19 +32,19 @@ def regions(study: Outline) -> Definition:
         "Where the reads lie",
         "Introns point to unspliced RNA, as is usual without poly(A) selection. "
         "Many reads between genes point to DNA, or to an incomplete annotation.",
-        {"rows": study.query("regions")},
+        {"rows": study.query("regions", variable=study.variable(variable))},
         _shares(study, "Share of fragments", colours | _UNPLACED),
         _NO_FRAGMENTS,
     )
 
 
-def biotypes(study: Outline) -> Definition:
+def biotypes(study: Outline, variable: str | None = None) -> Definition:
     """Each sample's counts by the kind of gene."""
     study.need_counts()
     return Definition(
         "Kinds of gene",
         "The counts by the annotation's biotypes. Ribosomal RNA is understated, since most of it maps to many places.",
-        {"rows": study.query("biotypes")},
+        {"rows": study.query("biotypes", variable=study.variable(variable))},
         _shares(study, "Share of counts"),
         "This needs an annotation that says what kind each gene is.",
     )
@@ -93,7 +93,9 @@ def mds(study: Outline, variable: str | None = None) -> Definition:
         "encoding": {"color": by_level(variable), "tooltip": tips(sample_id="", level="")},
     }
     names = {
-        "mark": {"type": "text", "dy": -11, "fontSize": 10, "limit": 90},
+        # Neighbours' names go above and below by turns.
+        "transform": [{"window": [{"op": "row_number", "as": "place"}], "sort": [{"field": "x"}]}],
+        "mark": {"type": "text", "dy": {"expr": "datum.place % 2 ? -12 : 13"}, "fontSize": 10, "limit": 90},
         "encoding": {"text": {"field": "sample_id"}},
     }
     return Definition(
@@ -129,6 +131,6 @@ def _shares(study: Outline, title: str, colours: dict[str, str] | None = None) -
             "x": number("share", title, axis={"format": "%"}, scale={"domain": [0, 1]}),
             "color": {**colour, "legend": {"columns": 3 if colours else 2, "labelLimit": 220}},
             "order": {"field": "place", "type": "quantitative"},
-            "tooltip": tips(sample_id="", part="", fragments=",.0f", share=".1%"),
+            "tooltip": tips(sample_id="", level="", part="", fragments=",.0f", share=".1%"),
         },
     }

@@ -10,7 +10,7 @@ from rnaduck import database as db
 from rnaduck.errors import RnaduckWarning
 from rnaduck.files import refuse_to_overwrite, written_whole
 from rnaduck.plots.outline import Outline
-from rnaduck.reporting.contents import contents
+from rnaduck.reporting.contents import page_contents
 from rnaduck.reporting.vega import vega_script
 from rnaduck.study import Study
 
@@ -33,6 +33,6 @@ def write_report(connection: Study | db.Connection, path: str | os.PathLike[str]
     )
     # The figures repeat fits of `run`, which has given their warnings.
     with written_whole(target) as draft, warnings.catch_warnings(action="ignore", category=RnaduckWarning):
-        page = pages.get_template("page.html").stream(**contents(study), vega=vega_script())
+        page = pages.get_template("page.html").stream(**page_contents(study), vega=vega_script())
         with draft.open("w", encoding="utf-8") as file:
             file.writelines(page)

@@ -13,7 +13,6 @@ from rnaduck.reporting.blocks import GENES_PER_BLOCK, Blocks
 from rnaduck.reporting.figures import Entry, Figures
 from rnaduck.reporting.methods import methods
 from rnaduck.reporting.samples import problem_samples, sample_table
-from rnaduck.version import __version__
 
 _OF_SAMPLES = {
     "the map of the samples": quality.mds,
@@ -22,7 +21,11 @@ _OF_SAMPLES = {
     "the kinds of gene": quality.biotypes,
     "coverage along genes": quality.gene_body,
 }
-_OF_DEGRADATION = (degradation.di_boxes, degradation.di_heat_map, degradation.di_correlations)
+_OF_DEGRADATION = {
+    "degradation by sample": degradation.di_boxes,
+    "degradation by gene": degradation.di_heat_map,
+    "the correlations of degradation": degradation.di_correlations,
+}
 _OF_A_COMPARISON = {
     "the MA plot": comparisons.ma,
     "the volcano plot": comparisons.volcano,
@@ -32,21 +35,17 @@ _OF_A_COMPARISON = {
 }
 
 
-def contents(study: Outline) -> dict[str, Any]:
+def page_contents(study: Outline) -> dict[str, Any]:
     blocks = Blocks()
     figures = Figures(study, blocks)
     sections = {
         "samples": [figures.overview(name, define) for name, define in _OF_SAMPLES.items()],
-        "degradation": [
-            figures.overview("the correlations of degradation" if place == 2 else "degradation", define)
-            for place, define in enumerate(_OF_DEGRADATION)
-        ],
+        "degradation": [figures.overview(name, define) for name, define in _OF_DEGRADATION.items()],
     }
     drawn = {name: _present(entries) for name, entries in sections.items()}
     views = _gene_tables(study, figures)
     return {
         "name": db.value_of(study.connection, "SELECT current_database()"),
-        "version": __version__,
         "study": study,
         "fdr": FDR,
         "genes": len(figures.genes),
@@ -71,11 +70,10 @@ def _gene_tables(study: Outline, figures: Figures) -> list[Entry]:
     queries = [study.query("gene_table" if question else "gene_list", question)[0] for question in questions]
     tables = [fetch(study.connection, query) for query in queries]
     figures.rank_genes(tables)
-    for table in ("de_results", "findings")[: 1 + bool(study.questions)]:
-        try:
-            study.need_result(table)
-        except Unavailable as reason:
-            figures.leave_out("the verdicts", reason)
+    try:
+        study.need_result("findings")
+    except Unavailable as reason:
+        figures.leave_out("the verdicts", reason)
     return [
         {
             "sql": query,

@@ -63,12 +63,12 @@ async function draw(drawing, figure, gene, onGene) {
   embedded.view.addEventListener("click", (_, item) => item?.datum?.gene_id && onGene?.(item.datum.gene_id));
 }
 
-// One at a time, so that the page answers in between.
+// One at a time, so that the page is painted and answers in between.
 async function drawInTurn(section, drawers) {
   const turn = (section.turn = Symbol());
   section.ariaBusy = "true";
   for (const drawOne of drawers) {
-    await new Promise((resume) => setTimeout(resume));
+    await new Promise((resume) => requestAnimationFrame(() => setTimeout(resume)));
     await drawOne();
   }
   if (section.turn === turn) section.ariaBusy = "false";

@@ -8,12 +8,14 @@ WITH largest AS (
 )
 
 SELECT
-    counted.sample_id,
+    sample_id,
+    $level AS level,
     coalesce(largest.biotype, 'all others') AS part,
     sum(counted.fragments)::DOUBLE AS fragments,
     sum(counted.share) AS share
 FROM biotype_counts AS counted
+INNER JOIN samples USING (sample_id)
 LEFT JOIN largest ON counted.biotype = largest.biotype
 WHERE counted.fragments > 0 AND EXISTS (SELECT 1 FROM largest)
 GROUP BY ALL
-ORDER BY counted.sample_id, part;
+ORDER BY 2, 1, 3;

@@ -2,9 +2,9 @@
 SELECT
     sample_id,
     $level AS level,
-    percentile,
-    depth / avg(depth) OVER (PARTITION BY sample_id) AS relative_depth
-FROM gene_body_coverage
+    body.percentile,
+    body.depth / avg(body.depth) OVER (PARTITION BY sample_id) AS relative_depth
+FROM gene_body_coverage AS body
 INNER JOIN samples USING (sample_id)
-QUALIFY sum(depth) OVER (PARTITION BY sample_id) > 0
-ORDER BY sample_id, percentile;
+QUALIFY sum(body.depth) OVER (PARTITION BY sample_id) > 0
+ORDER BY 1, 3;

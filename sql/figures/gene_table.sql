@@ -12,4 +12,4 @@ SELECT
     coalesce(copy_of, shares_with) AS shares_with
 FROM $findings
 WHERE comparison = $comparison
-ORDER BY verdict = 'unchanged', pvalue NULLS LAST, gene_id;
+ORDER BY verdict = 'unchanged' ASC, pvalue ASC NULLS LAST, abs(stat) DESC, gene_id ASC;

@@ -55,7 +55,7 @@ SELECT
         WHEN to_nearest < to_own / 1.5
             THEN format('resembles the group ''{}'' more than its own: check its label', nearest)
         WHEN to_own > 2.5 * usual
-            THEN format('is {:.1f} times as far from its replicates as is usual here', to_own / usual)
+            THEN format('differs from its replicates {:.1f} times as much as a typical sample does', to_own / usual)
     END AS problem
 FROM compared
 WHERE problem IS NOT NULL

@@ -38,7 +38,7 @@ def test_png_and_unknown_formats(study, tmp_path):
     with pytest.raises(RnaduckError, match=r"End it in \.svg"):
         figure.save(tmp_path / "p.jpg")
     assert [path.name for path in tmp_path.iterdir()] == ["p.PNG"]
-    (tested,) = columns(study, "SELECT pvalue FROM de_results WHERE padj IS NOT NULL")
+    (tested,) = columns(study, "SELECT pvalue FROM de_results WHERE padj IS NOT NULL AND mean_count >= 5")
     assert figure.data["genes"].to_pylist() == [n for n in np.histogram(tested, 20, (0, 1))[0] if n]
 
 
@@ -129,7 +129,7 @@ def test_swapped_shallow_and_noisy_samples_are_named_and_no_others():
     found = problems(**inputs(matrix, groups))
     assert set(found) == {"s0", "s1", "s5", "s9"}
     assert "resembles the group 'b'" in found["s0"] and "resembles the group 'a'" in found["s9"]
-    assert "few counts" in found["s1"] and "far from its replicates" in found["s5"]
+    assert "few counts" in found["s1"] and "differs from its replicates" in found["s5"]
 
 
 def test_real_samples_are_named_only_if_the_authors_rejected_them(data):

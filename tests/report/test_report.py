@@ -68,7 +68,7 @@ def labels(page, selector):
 
 def test_every_figure_is_drawn_and_its_sql_runs(page, study):
     open_gene(page, AWKWARD[2])
-    assert page.locator("main figure").count() == page.locator("main figure .marks").count() == 13
+    assert page.locator("main figure").count() == page.locator("main figure:has(.marks)").count() == 13
     assert page.locator("figure").count() == page.locator("figure .sql").count() == 17
     assert not page.locator("#missing").count()
     for sql in texts(page, ".sql pre"):
@@ -140,7 +140,7 @@ def test_a_study_that_was_only_loaded(browser, tmp_path, groups):
     with rnaduck.connect() as study:
         study.load(**inputs(counts(groups, genes=60), groups))
         with opened(browser, study.connection, tmp_path) as page:
-            assert "`rnaduck run` does that" in page.inner_text("#missing")
+            assert "rnaduck run does that" in page.inner_text("#missing")
             assert ("at least three samples" in page.inner_text("#missing")) == (len(groups) == 2)
             open_gene(page, "g7")
             assert len(labels(page, "#gene")) == len(groups)

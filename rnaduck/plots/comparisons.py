@@ -29,8 +29,8 @@ def dispersion(study: Outline, comparison: str | None = None) -> Definition:
             },
         }
 
-    dot = {"type": "circle", "size": 12, "opacity": 0.8, "aria": False}
-    layers = zip(("genewise", "final", "trend"), colours, (dot, dot, {"type": "line"}), strict=True)
+    dot: Spec = {"type": "circle", "size": 12, "opacity": 0.8, "aria": False}
+    layers = zip(["genewise", "final", "trend"], colours, [dot, dot, {"type": "line"}], strict=True)
     return Definition(
         "Variation between replicates (dispersion)",
         "Each gene's estimate is drawn towards the trend, which should fall and level off. A dispersion of 0.01 means "

@@ -41,7 +41,7 @@ def _column(values: pa.Array) -> Any:
         coded = values.dictionary_encode(null_encoding="encode")
         return {"texts": coded.dictionary.to_pylist(), "codes": coded.indices.to_numpy().tolist()}
     numbers = values.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
-    return np.where(np.isfinite(numbers), _rounded(numbers).astype(object), None).tolist()
+    return pa.array(_rounded(numbers), mask=~np.isfinite(numbers)).to_pylist()
 
 
 def _rounded(numbers: Any) -> Any:

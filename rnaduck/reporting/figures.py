@@ -62,19 +62,19 @@ class Figures:
         """The figures of the gene view. They are defined for any one gene, and get the rows of many."""
         if not self.genes:
             return []
-        study, gene = self.study, self.genes[0]
         variable, comparison = (question.variable, question.comparison) if question else (None, None)
-        wanted: list[tuple[str, str, str, Callable[[], Definition]]] = [
-            ("a gene's counts", "gene_counts", "counts", lambda: genes.gene_counts(study, gene, variable)),
-            ("a gene's coverage", "gene_coverage", "coverage", lambda: genes.gene_coverage(study, gene, variable)),
-            ("a gene's trapezoids", "gene_trapezoids", "trapezoids", lambda: genes.gene_trapezoids(study, gene, variable)),
-            ("the fuzzy MA plot", "fuzzy_ma", "trapezoids", lambda: comparisons.fuzzy_ma(study, comparison, gene)),
-        ]  # fmt: skip
+        wanted: dict[str, tuple[str, Callable[..., Definition], dict[str, str | None]]] = {
+            "a gene's counts": ("counts", genes.gene_counts, {"variable": variable}),
+            "a gene's coverage": ("coverage", genes.gene_coverage, {"variable": variable}),
+            "a gene's trapezoids": ("trapezoids", genes.gene_trapezoids, {"variable": variable}),
+            "the fuzzy MA plot": ("trapezoids", comparisons.fuzzy_ma, {"comparison": comparison}),
+        }
         entries = []
-        for name, function, kind, define in wanted:
+        for name, (kind, define, options) in wanted.items():
             try:
                 carried = self.genes[: self.limit(kind)]
-                entries.append({**self._entry(define(), carried), "function": function, "genes": len(carried)})
+                entry = self._entry(define(self.study, gene=carried[0], **options), carried)
+                entries.append({**entry, "function": define.__name__, "genes": len(carried)})
             except Unavailable as reason:
                 self.leave_out(name, reason)
         return entries

@@ -20,7 +20,7 @@ _REFERENCES = {
     "Xiong et al. 2019": "DegNorm: normalization of generalized transcript degradation improves accuracy in RNA-seq "
     "analysis. Genome Biology 20:75.",
     "Zhang et al. 2013": "GeneScissors: a comprehensive approach to detecting and correcting spurious transcriptome "
-    "inference owing to RNA-seq reads misalignment. Bioinformatics 29:i291-i299.",
+    "inference owing to RNA-seq reads misalignment. Bioinformatics, ISMB issue.",
 }
 _OF_RESULTS = {
     "fuzzy_results": "Reads that fit several genes were described by fuzzy counts (Consiglio et al. 2016).",
@@ -65,7 +65,7 @@ def _counting(study: Outline) -> str:
     rule = (
         "Fragments whose alignments agree on one gene were counted"
         if study.on_transcripts
-        else "Fragments that map once, to the exons of one gene, were counted by featureCounts' rules (Liao et al. 2014)"
+        else "Fragments that map once, to one gene's exons, were counted by featureCounts' rules (Liao et al. 2014)"
     )
     return f"{aligned}{f' with {_listed(aligners)}' if aligners else ''}. {rule}, as {_listed(strands)} libraries."
 

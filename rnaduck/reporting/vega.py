@@ -16,7 +16,7 @@ def vega_script() -> str:
         return kept.read_text(encoding="utf-8")
     import vl_convert
 
-    script = vl_convert.javascript_bundle()
+    script = vl_convert.javascript_bundle()  # type: ignore[call-arg]  # The stub lacks the default.
     with contextlib.suppress(OSError, RnaduckError):
         kept.parent.mkdir(parents=True, exist_ok=True)
         with written_whole(kept) as draft:

@@ -16,6 +16,6 @@ SELECT
 FROM biotype_counts AS counted
 INNER JOIN samples USING (sample_id)
 LEFT JOIN largest ON counted.biotype = largest.biotype
-WHERE counted.fragments > 0 AND EXISTS (SELECT 1 FROM largest)
+WHERE counted.fragments > 0 AND EXISTS (SELECT named.biotype FROM largest AS named)
 GROUP BY ALL
-ORDER BY 2, 1, 3;
+ORDER BY level, sample_id, part;

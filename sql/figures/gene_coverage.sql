@@ -63,4 +63,4 @@ FROM refilled AS seen
 -- Lost reads lower a sample's size factor too.
 INNER JOIN norm_factors('deseq2', source := 'losses') AS corrected USING (sample_id)
 INNER JOIN samples USING (sample_id)
-ORDER BY 1, 2, 4;
+ORDER BY seen.gene_id, sample_id, seen.position;

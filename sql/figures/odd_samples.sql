@@ -18,7 +18,7 @@ cells AS MATERIALIZED (
     FROM scaled
     SEMI JOIN abundant USING (gene_id)
     INNER JOIN samples USING (sample_id)
-    WHERE (SELECT count(*) FROM abundant) >= 50
+    WHERE (SELECT count(enough.gene_id) FROM abundant AS enough) >= 50
 ),
 
 typical AS (

@@ -8,4 +8,4 @@ SELECT sample_id, $level AS level, totals.counted, qc.* EXCLUDE (sample_id)
 FROM qc
 INNER JOIN samples USING (sample_id)
 LEFT JOIN totals USING (sample_id)
-ORDER BY 2, 1;
+ORDER BY level, sample_id;

@@ -9,6 +9,8 @@ import rnaduck
 
 AWKWARD = ["<script>", "=1+1", "a'b\"c", "a; DROP TABLE", "</script><img src=x onerror=alert(1)>", "$genes {{ 1 }}"]
 VARIABLE = "the group's"
+# Further columns of the sheet, named as those of the figures' queries.
+CLASHING = ["level", "part", "gene_id", "count", "depth", "position", "share", "fragments", "di", "x", "a", "counted"]
 REFERENCE, TARGET = "<b>o'ne", '"$level"</script>'
 
 
@@ -20,8 +22,10 @@ def study_file(tmp_path_factory):
         samples = list(csv.DictReader(file))
     with (folder / "awkward.csv").open("w", newline="") as file:
         levels = {"control": REFERENCE, "treated": TARGET}
-        rows = [(name, row["bam"], levels[row["condition"]]) for name, row in zip(AWKWARD, samples, strict=True)]
-        csv.writer(file).writerows([("sample", "bam", VARIABLE), *rows])
+        rows = [
+            (name, row["bam"], levels[row["condition"]], *CLASHING) for name, row in zip(AWKWARD, samples, strict=True)
+        ]
+        csv.writer(file).writerows([("sample", "bam", VARIABLE, *CLASHING), *rows])
     path = folder / "<i>study.duckdb"
     with rnaduck.connect(path) as study:
         study.load(annotation=made.annotation, samples=folder / "awkward.csv", alignments=False)

@@ -1,4 +1,4 @@
-"""A small degraded study whose genes, samples, groups and sheet column have awkward names."""
+"""A small degraded study whose genes, samples, groups and sheet columns have awkward names, and one of counts."""
 
 import csv
 import warnings
@@ -6,6 +6,7 @@ import warnings
 import pytest
 
 import rnaduck
+from tests.report.inputs import counts, inputs
 
 AWKWARD = ["<script>", "=1+1", "a'b\"c", "a; DROP TABLE", "</script><img src=x onerror=alert(1)>", "$genes {{ 1 }}"]
 VARIABLE = "the group's"
@@ -44,3 +45,11 @@ def study_file(tmp_path_factory):
 def study(study_file):
     with rnaduck.connect(study_file, read_only=True) as opened:
         yield opened
+
+
+@pytest.fixture(scope="session")
+def counts_file(tmp_path_factory):
+    """Twenty genes are higher in b, and none in d."""
+    path, groups = tmp_path_factory.mktemp("counts") / "study.duckdb", "aaabbbdddd"
+    rnaduck.run(path, **inputs(counts(groups, genes=120, changed=20), groups), compare=["d:a", "b:a"], exclude="s9")
+    return path

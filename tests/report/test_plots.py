@@ -1,5 +1,6 @@
 """The figures as notebooks get them, against plain numpy."""
 
+import shutil
 from xml.etree import ElementTree
 
 import numpy as np
@@ -12,7 +13,7 @@ from rnaduck.plots.figure import Cloud, Definition
 from rnaduck.plots.outline import Outline
 from rnaduck.reporting.samples import problem_samples
 from tests.report.conftest import AWKWARD
-from tests.report.inputs import analysed, counts, inputs
+from tests.report.inputs import counts, inputs
 
 
 def columns(study, query, *parameters):
@@ -94,10 +95,9 @@ def test_thinning_leaves_a_dot_of_each_colour_on_every_spot():
         assert (near & (kept.kind == kind[n])).any()
 
 
-def test_refusals_name_the_cause(tmp_path):
-    path = analysed(tmp_path / "s.duckdb", counts("aabbcc", changed=20), "aabbcc", compare=["b:a", "c:a"])
-    with rnaduck.connect(path) as study:
-        assert "c over a" in str(plots.ma(study, "c:a").spec)
+def test_refusals_name_the_cause(counts_file, tmp_path):
+    with rnaduck.connect(shutil.copy(counts_file, tmp_path)) as study:
+        assert "b over a" in str(plots.ma(study, "b:a").spec)
         study.sql("UPDATE _rna.genes SET gene_name = 'g3' WHERE gene_id IN ('g1', 'g2')")
         assert set(plots.gene_counts(study, "g3").data["gene_id"].to_pylist()) == {"g3"}
         study.sql("UPDATE _rna.genes SET gene_name = 'twin' WHERE gene_id IN ('g1', 'g2')")

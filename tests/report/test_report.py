@@ -10,7 +10,7 @@ from rnaduck import plots
 from rnaduck.cli import commands
 from rnaduck.reporting import figures, write_report
 from tests.report.conftest import AWKWARD, TARGET
-from tests.report.inputs import analysed, counts, inputs
+from tests.report.inputs import counts, inputs
 
 GENE_ROWS = "#findings tbody tr"
 
@@ -120,10 +120,8 @@ def test_a_late_gene_has_its_own_counts_and_is_told_of_the_limit(page, study):
     assert "for the 12 leading genes" in texts(page, "#gene figure")[1]
 
 
-def test_counts_with_several_comparisons_one_of_them_without_a_call(browser, tmp_path):
-    groups = "aaabbbdddd"
-    path = analysed(tmp_path / "s.duckdb", counts(groups, changed=20), groups, compare=["d:a", "b:a"], exclude="s9")
-    with rnaduck.connect(path) as study, opened(browser, study, tmp_path) as page:
+def test_counts_with_several_comparisons_one_of_them_without_a_call(browser, counts_file, tmp_path):
+    with rnaduck.connect(counts_file, read_only=True) as study, opened(browser, study, tmp_path) as page:
         summary = page.inner_text("#summary")
         assert "No gene is called" in summary and "Left out of every test: s9" in summary
         assert "the study was made from counts" in page.inner_text("#missing")
@@ -135,28 +133,30 @@ def test_counts_with_several_comparisons_one_of_them_without_a_call(browser, tmp
         assert len(labels(page, "#gene")) == 9
 
 
-@pytest.mark.parametrize("groups", ["ab", "ab" * 100], ids=len)
-def test_a_study_that_was_only_loaded(browser, tmp_path, groups):
+def test_200_samples_that_were_only_loaded(browser, tmp_path):
+    groups = "ab" * 100
     with rnaduck.connect() as study:
-        study.load(**inputs(counts(groups, genes=60), groups))
+        study.load(**inputs(counts(groups, genes=30), groups))
         with opened(browser, study.connection, tmp_path) as page:
             assert "rnaduck run does that" in page.inner_text("#missing")
-            assert ("at least three samples" in page.inner_text("#missing")) == (len(groups) == 2)
             open_gene(page, "g7")
-            assert len(labels(page, "#gene")) == len(groups)
+            assert len(labels(page, "#gene")) == 200
 
 
-def test_reads_on_transcripts(browser, data, tmp_path):
+def test_reads_on_transcripts(data, tmp_path):
     folder = data / "reads/airway_chr1_10M"
     with rnaduck.connect() as study:
         study.load(folder / "SRR1039508.bowtie2_k50.transcriptome.bam", annotation=folder / "genes.gtf.gz")
-        with opened(browser, study, tmp_path) as page:
-            assert "these were aligned to transcripts" in page.inner_text("#missing")
-            assert texts(page, "#samples figure h3") == ["What became of the reads", "Kinds of gene"]
+        write_report(study, tmp_path / "report.html")
+    text = (tmp_path / "report.html").read_text()
+    assert "these were aligned to transcripts" in text and "Where the reads lie" not in text
+    assert "What became of the reads" in text and "(trapezoids)" in text
 
 
 def test_the_command_only_reads_and_writes_whole_or_not_at_all(tmp_path, monkeypatch):
-    path, report = analysed(tmp_path / "s.duckdb", counts("aabb"), "aabb", compare="b:a"), tmp_path / "r.html"
+    path, report = tmp_path / "s.duckdb", tmp_path / "r.html"
+    with rnaduck.connect(path) as study:
+        study.load(**inputs(counts("ab"), "ab"))
     before = path.read_bytes()
 
     def invoke(database, output):
@@ -164,7 +164,7 @@ def test_the_command_only_reads_and_writes_whole_or_not_at_all(tmp_path, monkeyp
 
     assert invoke(path, report).exit_code == 0
     whole = report.read_bytes()
-    assert whole.rstrip().endswith(b"</html>")
+    assert whole.rstrip().endswith(b"</html>") and b"A map needs at least three samples" in whole
     rnaduck.connect(tmp_path / "empty.duckdb").close()
     for database, output, message in [
         (path, path, "would be overwritten"),

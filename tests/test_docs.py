@@ -11,6 +11,7 @@ import pytest
 
 from rnaduck.cli import commands
 from rnaduck.exporting import KINDS
+from rnaduck.simulator.settings import Settings
 from tests.manual import files, snippets
 from tests.manual.snippets import ROOT
 
@@ -46,6 +47,20 @@ def start_afresh(tmp_path_factory):
     return start
 
 
+@pytest.fixture
+def _shallow_simulations(monkeypatch):
+    """One that would be deeper than the demo's is checked as it stands, and then made tiny."""
+    check = Settings.__post_init__
+
+    def cut_down(settings):
+        check(settings)
+        if settings.fragments > files.DEEPEST_SIMULATION:
+            vars(settings).update(fragments=1000, genes=min(settings.genes, 200))
+
+    monkeypatch.setattr(Settings, "__post_init__", cut_down)
+
+
+@pytest.mark.usefixtures("_shallow_simulations")
 @pytest.mark.parametrize("page", [page for page in PAGES if any(snippets.snippets_of(page))], ids=name_of)
 def test_the_snippets_of_a_page_run_in_order(start_afresh, page):
     with start_afresh():
@@ -55,6 +70,7 @@ def test_the_snippets_of_a_page_run_in_order(start_afresh, page):
             snippets.run(snippet, names)
 
 
+@pytest.mark.usefixtures("_shallow_simulations")
 @pytest.mark.parametrize("source", SOURCES, ids=name_of)
 def test_the_examples_in_docstrings_run(start_afresh, source):
     for snippet in snippets.examples_of(source):

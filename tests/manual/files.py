@@ -10,6 +10,8 @@ import rnaduck
 from rnaduck.simulator import simulate_mixtures
 from tests.manual.snippets import ROOT, STUDY
 
+DEEPEST_SIMULATION = 100_000
+
 _COVARIATES = {"donor": ["d1", "d2", "d3"] * 2, "cell": ["c1", "c2", "c3"] * 2, "batch": [1, 1, 2] * 2}
 
 
@@ -31,6 +33,7 @@ def make_usual_files():
         rnaduck.export(db, "counts", "counts.tsv")
         rnaduck.export(db, "SELECT chrom, start, start + 200 AS stop FROM genes", "peaks.csv")
         rnaduck.export(db, "SELECT gene_id, log2fc FROM de_results", "qpcr.csv")
+    shutil.copy("genes.gtf.gz", "human.gtf.gz")
     shutil.copytree(ROOT / "examples", "examples")
 
 

@@ -43,8 +43,8 @@ def export(
         format: `csv`, `tsv`, `parquet`, `xlsx`, `h5ad`, `bedgraph` or `bigwig`, if the file's ending does not say.
         options: those of the command, with `_` for `-`. `sample` takes a name or a list of them.
 
-    >>> rnaduck.export("study.duckdb", "counts", "counts.tsv")
-    >>> rnaduck.export("study.duckdb", "edger", "edger.xlsx", compare="treated:control")
+    >>> export("study.duckdb", "counts", "counts.tsv")
+    >>> export("study.duckdb", "edger", "edger.xlsx", compare="treated:control")
     """
     is_open = isinstance(database, Study)
     with (

@@ -1,6 +1,9 @@
 """A sample's depth along the genome, as runs. It is summed up from steps: where, and by how much, it changes."""
 
-from typing import NamedTuple
+import itertools
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -11,7 +14,8 @@ from rnaduck.catalog import script
 from rnaduck.database import Connection
 from rnaduck.errors import RnaduckError
 
-Longs = NDArray[np.int64]
+Integers = NDArray[np.integer[Any]]
+Steps = tuple[Integers, Integers]  # where, and by how much
 
 # A place on the genome is one number: the chromosome's rank, and below it the position.
 _POSITION_BITS = 32
@@ -24,7 +28,11 @@ _LENGTHS = """
     GROUP BY ALL
     ORDER BY 1
 """
-_RUNS = "SELECT gene_key, start, stops, depths FROM _rna.coverage_runs WHERE sample_id = ? ORDER BY gene_key, start"
+_RUNS = "SELECT gene_key, start, stops, depths FROM _rna.coverage_runs WHERE sample_id = ?"
+_STORED_ROWS_PER_BATCH = 10_000
+_SCHEMA = pa.schema(
+    {"chrom": pa.dictionary(pa.int8(), pa.string()), "start": pa.uint32(), "end": pa.uint32(), "depth": pa.int32()}
+)
 
 
 class Depths(NamedTuple):
@@ -32,36 +40,45 @@ class Depths(NamedTuple):
     runs: pa.Table  # chrom, start, end, depth: sorted, from 0, and without those of no depth
 
 
+class _Bins(NamedTuple):
+    """All genes' exon bins on one axis, each gene from its 5' end as in `coverage`."""
+
+    gene: Integers
+    edges: Integers  # on the axis
+    left: Integers  # the place on the genome
+    is_reversed: NDArray[np.bool_]
+
+
 def counted_depths(connection: Connection, sample: str, strand: str | None) -> Depths:
     """The view `coverage`, put back on the genome. Overlapping genes add up."""
     lengths = _chromosome_lengths(connection, sample)
-    bins = connection.sql(script("exports/gene_axes")).to_arrow_table()
-    gene, start, stop, is_reversed = (bins[name].to_numpy() for name in ("gene_key", "start", "stop", "is_reversed"))
-    # All genes lie on one axis, each from its 5' end as in `coverage`.
-    edges = np.concatenate([[0], np.cumsum(stop - start + 1, dtype=np.int64)])
-    rows = connection.sql(_RUNS, params=[sample]).to_arrow_table()
-    origins = edges[np.searchsorted(gene, rows["gene_key"].to_numpy())]
+    table = connection.sql(script("exports/gene_axes")).to_arrow_table()
+    gene, start, stop, is_reversed = (table[name].to_numpy() for name in ("gene_key", "start", "stop", "is_reversed"))
+    edges = np.concatenate([[0], np.cumsum(stop - start + 1)])
+    bins = _Bins(gene, edges, _chromosome_origins(table["chrom"], lengths) + start - 1, is_reversed)
+    batches = connection.sql(_RUNS, params=[sample]).to_arrow_reader(_STORED_ROWS_PER_BATCH)
+    return _sum_steps((_steps_of_runs(rows, bins, strand) for rows in batches), lengths)
+
+
+def _steps_of_runs(rows: pa.RecordBatch, bins: _Bins, strand: str | None) -> Steps:
+    edges = bins.edges
+    origins = edges[np.searchsorted(bins.gene, rows["gene_key"].to_numpy())]
     runs_per_row = pc.list_value_length(rows["stops"]).to_numpy()
-    run_ends = np.repeat(origins, runs_per_row) + pc.list_flatten(rows["stops"]).to_numpy()
-    run_starts = np.roll(run_ends, 1)
-    run_starts[np.cumsum(runs_per_row) - runs_per_row] = origins + rows["start"].to_numpy() - 1
+    ends = np.repeat(origins, runs_per_row) + pc.list_flatten(rows["stops"]).to_numpy()
+    starts = np.roll(ends, 1)
+    starts[np.cumsum(runs_per_row) - runs_per_row] = origins + rows["start"].to_numpy() - 1
     depth = pc.list_flatten(rows["depths"]).to_numpy()
-    run_starts, run_ends, depth = (column[depth > 0] for column in (run_starts, run_ends, depth))
 
     # A run is cut into a piece for each bin that it reaches.
-    first_bin = np.searchsorted(edges, run_starts, side="right") - 1
-    pieces = np.searchsorted(edges, run_ends) - first_bin
-    run = np.repeat(np.arange(len(depth)), pieces)
-    bin_ = np.arange(len(run)) + np.repeat(first_bin - (np.cumsum(pieces) - pieces), pieces)
+    first_bin = np.searchsorted(edges, starts, side="right") - 1
+    pieces = (np.searchsorted(edges, ends) - first_bin) * (depth > 0)
     if strand:
-        on_strand = is_reversed[bin_] == (strand == "-")
-        run, bin_ = run[on_strand], bin_[on_strand]
-    low = np.maximum(run_starts[run], edges[bin_])
-    width = np.minimum(run_ends[run], edges[bin_ + 1]) - low
-    low -= edges[bin_]
-    left = np.where(is_reversed[bin_], stop[bin_] - low - width, start[bin_] - 1 + low)
-    left += _chromosome_origins(bins["chrom"], lengths)[bin_]
-    return _sum_steps(np.concatenate([left, left + width]), np.concatenate([depth[run], -depth[run]]), lengths)
+        pieces *= bins.is_reversed[first_bin] == (strand == "-")
+    run = np.repeat(np.arange(len(depth)), pieces)
+    in_bin = np.arange(len(run)) + np.repeat(first_bin - (np.cumsum(pieces) - pieces), pieces)
+    low, high = np.maximum(starts[run], edges[in_bin]), np.minimum(ends[run], edges[in_bin + 1])
+    left = bins.left[in_bin] + np.where(bins.is_reversed[in_bin], edges[in_bin + 1] - high, low - edges[in_bin])
+    return np.concatenate([left, left + high - low]), np.concatenate([depth[run], -depth[run]])
 
 
 def aligned_depths(connection: Connection, sample: str, strand: str | None, *, unique: bool) -> Depths:
@@ -75,38 +92,50 @@ def aligned_depths(connection: Connection, sample: str, strand: str | None, *, u
         raise RnaduckError(f"Sample '{sample}' is unstranded, or its files differ in strand. Drop --strand.")
     read_1_reversed = strand and (strand == "-") == (protocols == {"forward"})
     parameters = {"sample": sample, "only_unique": unique, "read_1_reversed": read_1_reversed}
-    steps = connection.sql(script("exports/aligned_steps"), params=parameters).to_arrow_table()
     lengths = _chromosome_lengths(connection, sample)
-    places = _chromosome_origins(steps["chrom"], lengths) + steps["place"].to_numpy()
-    return _sum_steps(places, steps["step"].to_numpy(), lengths)
+    batches = connection.sql(script("exports/aligned_steps"), params=parameters).to_arrow_reader()
+    steps = (
+        (_chromosome_origins(rows["chrom"], lengths) + rows["place"].to_numpy(), rows["step"].to_numpy())
+        for rows in batches
+    )
+    return _sum_steps(steps, lengths)
 
 
 def _chromosome_lengths(connection: Connection, sample: str) -> dict[str, int]:
     return dict(connection.execute(_LENGTHS, [sample]).fetchall())
 
 
-def _chromosome_origins(chroms: pa.ChunkedArray, lengths: dict[str, int]) -> Longs:
+def _chromosome_origins(chroms: pa.Array | pa.ChunkedArray, lengths: dict[str, int]) -> Integers:
     """A chromosome that the sample's files lack has no depth either, so its rank does not matter."""
     ranks = pc.index_in(chroms, pa.array(lengths, pa.string())).fill_null(0)
     return np.asarray(ranks.to_numpy(), np.int64) << _POSITION_BITS
 
 
-def _sum_steps(places: Longs, steps: Longs, lengths: dict[str, int]) -> Depths:
+def _sum_steps(batches: Iterable[Steps], lengths: dict[str, int]) -> Depths:
+    """A chromosome at a time, which takes a fraction of the memory."""
+    by_rank: dict[int, list[Steps]] = defaultdict(list)
+    for places, steps in batches:
+        order = np.argsort(places, kind="stable")
+        places, steps = places[order], steps[order].astype(np.int32)
+        ranks, positions = places >> _POSITION_BITS, (places & _POSITION).astype(np.uint32)
+        for first, end in itertools.pairwise(np.flatnonzero(np.diff(ranks, prepend=-1, append=-1))):
+            by_rank[ranks[first]].append((positions[first:end], steps[first:end]))
+    runs = [
+        _runs_of(chrom, length, *map(np.concatenate, zip(*by_rank.pop(rank), strict=True)))
+        for rank, (chrom, length) in enumerate(lengths.items())
+        if rank in by_rank
+    ]
+    return Depths(lengths, pa.Table.from_batches(runs, _SCHEMA))
+
+
+def _runs_of(chrom: str, length: int, positions: Integers, steps: Integers) -> pa.RecordBatch:
+    order = np.argsort(positions, kind="stable")
     # A read may hang over a chromosome's end, but a track may not.
-    places = np.minimum(
-        places, (places & ~_POSITION) + np.array([*lengths.values()], np.int64)[places >> _POSITION_BITS]
-    )
-    order = np.argsort(places, kind="stable")
-    places, depth = places[order], np.cumsum(steps[order])
-    is_last_at_place = np.diff(places, append=-1) != 0
-    places, depth = places[is_last_at_place], depth[is_last_at_place]
+    positions, depth = np.minimum(positions[order], length), np.cumsum(steps[order])
+    is_last_there = np.diff(positions, append=-1) != 0
+    positions, depth = positions[is_last_there], depth[is_last_there]
     changes = np.diff(depth, prepend=0) != 0
-    places, depth = places[changes], depth[changes]
+    positions, depth = positions[changes], depth[changes]
     covered = np.flatnonzero(depth)
-    runs = {
-        "chrom": pa.DictionaryArray.from_arrays((places[covered] >> _POSITION_BITS).astype(np.int32), list(lengths)),
-        "start": places[covered] & _POSITION,
-        "end": places[covered + 1] & _POSITION,
-        "depth": depth[covered],
-    }
-    return Depths(lengths, pa.table(runs))
+    chroms = pa.DictionaryArray.from_arrays(np.zeros(len(covered), np.int8), [chrom])
+    return pa.record_batch([chroms, positions[covered], positions[covered + 1], depth[covered]], schema=_SCHEMA)

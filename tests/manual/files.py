@@ -7,6 +7,7 @@ from pathlib import Path
 import polars as pl
 
 import rnaduck
+from rnaduck.exporting import export
 from rnaduck.simulator import simulate_mixtures
 from tests.manual.snippets import ROOT, STUDY
 
@@ -30,9 +31,9 @@ def make_usual_files():
     for name, sample in {"a": "control_1", "b": "treated_1", "late": "treated_2"}.items():
         shutil.copy(f"{sample}.bam", f"{name}.bam")
     with rnaduck.connect(STUDY) as db:
-        rnaduck.export(db, "counts", "counts.tsv")
-        rnaduck.export(db, "SELECT chrom, start, start + 200 AS stop FROM genes", "peaks.csv")
-        rnaduck.export(db, "SELECT gene_id, log2fc FROM de_results", "qpcr.csv")
+        export(db, "counts", "counts.tsv")
+        export(db, "SELECT chrom, start, start + 200 AS stop FROM genes", "peaks.csv")
+        export(db, "SELECT gene_id, log2fc FROM de_results", "qpcr.csv")
     shutil.copy("genes.gtf.gz", "human.gtf.gz")
     shutil.copytree(ROOT / "examples", "examples")
 
@@ -62,7 +63,7 @@ def _start_from_a_titration():
     study = simulate_mixtures("mixed", genes=100, fragments=4000)
     sheet = pl.read_csv(study.samples).filter(pl.col("kit") == "total", pl.col("replicate").is_in(["R1", "R2"]))
     sheet = sheet.filter(pl.col("proportion") != 0.5).with_columns(
-        condition=pl.col("proportion").replace_strict({1: "A", 0: "B", 0.75: "C", 0.25: "D"}),
+        condition=pl.col("proportion").replace_strict({1.0: "A", 0.0: "B", 0.75: "C", 0.25: "D"}),
         bam="mixed/" + pl.col("bam"),
     )
     with rnaduck.connect(STUDY) as db:

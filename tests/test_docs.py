@@ -93,7 +93,7 @@ def test_a_wrong_snippet_fails(start_afresh, language, code, message):
     with start_afresh():
         Path("page.md").write_text(f"```{language}\nnonsense  # not run: a test\n{code}\n```\n")
         [snippet] = snippets.snippets_of(Path("page.md"))
-        with pytest.raises(Exception, match="page.md:1") as failure:
+        with pytest.raises(Exception, match=r"page\.md:1") as failure:
             snippets.run(snippet, {})
         assert message in str(failure.value)
 

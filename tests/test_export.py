@@ -3,6 +3,7 @@
 import gzip
 import json
 import re
+import resource
 import shutil
 import subprocess
 import sys
@@ -246,7 +247,7 @@ def depths_of_bigwig(name):
         known = track.chroms()
         assert known.items() <= inputs.CONTIGS.items()
         chroms = inputs.CONTIGS.items()
-        return np.concatenate([np.nan_to_num(track.values(c)) if c in known else np.zeros(n) for c, n in chroms])
+        return np.concatenate([track.values(c, fillna=0) if c in known else np.zeros(n) for c, n in chroms])
 
 
 def depths_by_samtools(samtools, bam, condition):
@@ -323,6 +324,12 @@ def test_a_track_for_each_sample_stays_in_its_folder(aligned):
     assert [depths_of_bigwig(str(path)).sum() for path in written] == [80, 160, 240, 320, 400, 480]
 
 
+def test_samples_that_differ_in_case_get_files_that_differ_anywhere(tmp_path):
+    libraries = {name: inputs.Library(inputs.read("r", 101)) for name in ("wt", "WT", "KO")}
+    with load_reads(tmp_path, [inputs.Exon("A", "chr1", 101, 400, "+")], libraries, strand="none") as study:
+        assert [path.name for path in export(study, "bedgraph", "{sample}.bg")] == ["wt.bg", "%57%54.bg", "KO.bg"]
+
+
 def test_multiqc_shows_every_section_and_runs_no_name(aligned, peer):
     export(aligned, "multiqc", "content")
     export(aligned, "multiqc", "alone_mqc.json")
@@ -387,6 +394,20 @@ def test_several_files_are_written_all_or_none(aligned):
     with pytest.raises(rnaduck.RnaduckError, match="one sample, not 6"):
         export(aligned, "bedgraph", "all.bg")
     assert list(Path().iterdir()) == [Path("007.bg")]
+
+
+@pytest.mark.parametrize("output", ["m.tsv", "m.xlsx", "m.parquet", "m.bw"])
+def test_a_disk_that_fills_leaves_nothing(aligned, output):
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    export(aligned, "coverage", output, sample="007")
+    before = Path(output).read_bytes()
+    resource.setrlimit(resource.RLIMIT_FSIZE, (len(before) // 2, limits[1]))
+    try:
+        with pytest.raises(rnaduck.RnaduckError, match=r"too large|cut short"):
+            export(aligned, "coverage", output, sample="007")
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert {path.name: path.read_bytes() for path in Path().iterdir()} == {output: before}
 
 
 def test_neither_the_study_nor_its_inputs_are_overwritten():

@@ -30,6 +30,7 @@ _LENGTHS = """
 """
 _RUNS = "SELECT gene_key, start, stops, depths FROM _rna.coverage_runs WHERE sample_id = ?"
 _STORED_ROWS_PER_BATCH = 10_000
+_RECORDS_PER_BATCH = 500_000
 _SCHEMA = pa.schema(
     {"chrom": pa.dictionary(pa.int8(), pa.string()), "start": pa.uint32(), "end": pa.uint32(), "depth": pa.int32()}
 )
@@ -74,8 +75,7 @@ def _steps_of_runs(rows: pa.RecordBatch, bins: _Bins, strand: str | None) -> Ste
     pieces = (np.searchsorted(edges, ends) - first_bin) * (depth > 0)
     if strand:
         pieces *= bins.is_reversed[first_bin] == (strand == "-")
-    run = np.repeat(np.arange(len(depth)), pieces)
-    in_bin = np.arange(len(run)) + np.repeat(first_bin - (np.cumsum(pieces) - pieces), pieces)
+    run, in_bin = _expand(first_bin, pieces)
     low, high = np.maximum(starts[run], edges[in_bin]), np.minimum(ends[run], edges[in_bin + 1])
     left = bins.left[in_bin] + np.where(bins.is_reversed[in_bin], edges[in_bin + 1] - high, low - edges[in_bin])
     return np.concatenate([left, left + high - low]), np.concatenate([depth[run], -depth[run]])
@@ -93,12 +93,34 @@ def aligned_depths(connection: Connection, sample: str, strand: str | None, *, u
     read_1_reversed = strand and (strand == "-") == (protocols == {"forward"})
     parameters = {"sample": sample, "only_unique": unique, "read_1_reversed": read_1_reversed}
     lengths = _chromosome_lengths(connection, sample)
-    batches = connection.sql(script("exports/aligned_steps"), params=parameters).to_arrow_reader()
-    steps = (
-        (_chromosome_origins(rows["chrom"], lengths) + rows["place"].to_numpy(), rows["step"].to_numpy())
-        for rows in batches
-    )
-    return _sum_steps(steps, lengths)
+    batches = connection.sql(script("exports/track_records"), params=parameters).to_arrow_reader(_RECORDS_PER_BATCH)
+    return _sum_steps((_steps_of_records(records, lengths) for records in batches), lengths)
+
+
+def _steps_of_records(records: pa.RecordBatch, lengths: dict[str, int]) -> Steps:
+    """Each distinct CIGAR is parsed once."""
+    cigars = records["cigar"].dictionary_encode()
+    operations = pc.split_pattern(pc.replace_substring_regex(cigars.dictionary, r"(\D)", r"\1 "), " ")
+    texts, cigar = pc.list_flatten(operations), pc.list_parent_indices(operations)
+    on_genome = pc.match_substring_regex(texts, "[MDN=X]")
+    texts, cigar = texts.filter(on_genome), cigar.filter(on_genome).to_numpy()
+    bases = pc.utf8_slice_codeunits(texts, 0, -1).cast(pa.int64()).to_numpy()
+    before = np.cumsum(bases) - bases
+    before -= before[np.searchsorted(cigar, cigar)]
+    is_block = pc.match_substring_regex(texts, "[M=X]").to_numpy(zero_copy_only=False)
+    first_blocks = np.searchsorted(cigar[is_block], np.arange(len(operations) + 1))
+
+    own = cigars.indices.to_numpy()
+    record, block = _expand(first_blocks[own], np.diff(first_blocks)[own])
+    starts = _chromosome_origins(records["chrom"], lengths) + records["start"].to_numpy() - 1
+    left = starts[record] + before[is_block][block]
+    return np.concatenate([left, left + bases[is_block][block]]), np.repeat([1, -1], len(left))
+
+
+def _expand(firsts: Integers, counts: Integers) -> tuple[Integers, Integers]:
+    """Ranges, laid end to end: for each of their numbers, which range it is of, and the number itself."""
+    owner = np.repeat(np.arange(len(counts)), counts)
+    return owner, np.arange(len(owner)) + (firsts - (np.cumsum(counts) - counts))[owner]
 
 
 def _chromosome_lengths(connection: Connection, sample: str) -> dict[str, int]:
@@ -116,7 +138,8 @@ def _sum_steps(batches: Iterable[Steps], lengths: dict[str, int]) -> Depths:
     by_rank: dict[int, list[Steps]] = defaultdict(list)
     for places, steps in batches:
         order = np.argsort(places, kind="stable")
-        places, steps = places[order], steps[order].astype(np.int32)
+        distinct = np.flatnonzero(np.diff(places[order], prepend=-1))
+        places, steps = places[order[distinct]], np.add.reduceat(steps[order], distinct).astype(np.int32)
         ranks, positions = places >> _POSITION_BITS, (places & _POSITION).astype(np.uint32)
         for first, end in itertools.pairwise(np.flatnonzero(np.diff(ranks, prepend=-1, append=-1))):
             by_rank[ranks[first]].append((positions[first:end], steps[first:end]))

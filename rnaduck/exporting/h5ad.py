@@ -35,7 +35,10 @@ def write_h5ad(connection: Connection, matrix: Matrix, path: Path) -> None:
     uns |= {name: _frame(connection, f"FROM main.{name}") for name in _RESULTS if name in stored_results(connection)}
     data = anndata.AnnData(matrix.values.astype(np.int64) if is_whole else matrix.values, obs, var, uns)
     with warnings.catch_warnings(action="ignore", category=FutureWarning):
-        data.write_h5ad(path, compression="gzip", compression_opts=1)
+        try:
+            data.write_h5ad(path, compression="gzip", compression_opts=1)
+        except RuntimeError as error:  # h5py's, when it cannot close the file
+            raise OSError(str(error)) from None
 
 
 def _frame(connection: Connection, query: str, key: str | None = None, ids: list[str] | None = None) -> Any:

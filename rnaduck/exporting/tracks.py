@@ -2,8 +2,9 @@
 
 import contextlib
 import itertools
+import re
+from collections import Counter
 from pathlib import Path
-from urllib.parse import quote
 
 import pyarrow as pa
 
@@ -49,7 +50,8 @@ def write_track(
 def _drafts(job: Job, samples: list[str]) -> dict[str, Path]:
     pattern = str(job.output or "")
     if _PLACEHOLDER in pattern:
-        return {name: job.draft(Path(pattern.replace(_PLACEHOLDER, _file_name(name)))) for name in samples}
+        names = _file_names(samples)
+        return {name: job.draft(Path(pattern.replace(_PLACEHOLDER, names[name]))) for name in samples}
     if len(samples) != 1:
         raise RnaduckError(
             f"A track is of one sample, not {len(samples)}. Choose it with --sample, or put {_PLACEHOLDER} in the "
@@ -58,10 +60,14 @@ def _drafts(job: Job, samples: list[str]) -> dict[str, Path]:
     return {samples[0]: job.draft()}
 
 
-def _file_name(sample: str) -> str:
-    """Percent-encoded, so that it is no path, option or hidden file, and no two samples get the same."""
-    name = "".join(letter if letter.isalnum() else quote(letter, safe="") for letter in sample)
-    return f"%{ord(name[0]):02X}{name[1:]}" if name[0] in ".-~" else name
+def _file_names(samples: list[str]) -> dict[str, str]:
+    """Percent-encoded, so that none is a path, an option or hidden, and no two agree even where case is ignored."""
+    alike = Counter(name.lower() for name in samples)
+    names = {}
+    for name in samples:
+        unsafe = r"^[.-]|[^\w.-]" + "|[^a-z0-9_.-]" * (alike[name.lower()] > 1)
+        names[name] = re.sub(unsafe, lambda match: "".join(f"%{byte:02X}" for byte in match[0].encode()), name)
+    return names
 
 
 def _write_bigwig(depths: Depths, path: Path) -> None:
@@ -74,11 +80,15 @@ def _write_bigwig(depths: Depths, path: Path) -> None:
         for batch in runs.set_column(3, "depth", runs["depth"].cast(pa.float64())).to_batches(ROWS_PER_BATCH)
     )
     named = path.with_suffix(".bw")  # pybigtools goes by the ending
-    pybigtools.open(str(named), "w").write(depths.lengths, itertools.chain.from_iterable(batches))
-    # It prints its errors instead of raising them, so the file has to show that it is whole.
+    # It panics or prints where it should raise an error, so the file has to show that it is whole.
+    try:
+        pybigtools.open(str(named), "w").write(depths.lengths, itertools.chain.from_iterable(batches))
+    except BaseException as error:
+        if type(error).__name__ != "PanicException":  # which cannot be imported
+            raise
     bases = (runs["end"].to_numpy() - runs["start"].to_numpy()).sum()
     with contextlib.suppress(pybigtools.BBIReadError), pybigtools.open(str(named)) as written:
         bases -= written.info()["summary"]["basesCovered"]
     if bases:
-        raise RnaduckError("The bigWig file could not be written whole. Is the disk, or TMPDIR, full?")
+        raise RnaduckError("The bigWig file was cut short: by Ctrl-C, or because its disk or TMPDIR is full.")
     named.replace(path)

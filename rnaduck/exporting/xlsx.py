@@ -1,7 +1,9 @@
 """A workbook of one sheet, in which text is always text: never a formula, a link, a date or a number."""
 
+import contextlib
 import math
 import re
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +20,7 @@ _WAY_OUT = "Export to .parquet or .tsv instead."
 def write_xlsx(batches: pa.RecordBatchReader, path: Path, title: str) -> None:
     xlsxwriter = import_extra("xlsxwriter", "export", "Writing xlsx")
     names, fitting = batches.schema.names, _within_limits(batches)
-    with xlsxwriter.Workbook(path, {"constant_memory": True, "tmpdir": path.parent, "use_zip64": True}) as workbook:
+    with _workbook(xlsxwriter, path) as workbook:
         sheet = workbook.add_worksheet(title if re.fullmatch(r"\w{1,31}", title) else "query")
         sheet.freeze_panes(1, 1)
         # Formatted as text, a cell stays text when it is edited.
@@ -39,6 +41,16 @@ def write_xlsx(batches: pa.RecordBatchReader, path: Path, title: str) -> None:
                     elif value is not None:
                         _write_text(sheet, row, place, str(value), as_text)
         sheet.autofilter(0, 0, row, len(names) - 1)
+
+
+@contextlib.contextmanager
+def _workbook(xlsxwriter: Any, path: Path) -> Iterator[Any]:
+    options = {"constant_memory": True, "tmpdir": path.parent, "use_zip64": True}
+    try:
+        with xlsxwriter.Workbook(path, options) as workbook:
+            yield workbook
+    except xlsxwriter.exceptions.FileCreateError as error:
+        raise OSError(str(error)) from None
 
 
 def _within_limits(batches: pa.RecordBatchReader) -> list[pa.RecordBatch]:

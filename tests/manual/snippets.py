@@ -106,14 +106,14 @@ def _run_shell(code):
     command = ""
     for line in code.splitlines(keepends=True):
         command += line
-        with contextlib.suppress(_OpenQuotation):
+        with contextlib.suppress(_OpenQuotationError):
             words, command = _words(command), ""
             if words:
                 _run_command(*words)
     assert not command, "A quotation is not closed."
 
 
-class _OpenQuotation(Exception):
+class _OpenQuotationError(Exception):
     pass
 
 
@@ -121,7 +121,7 @@ def _words(command):
     try:
         words = shlex.split(command, comments=True)
     except ValueError:
-        raise _OpenQuotation from None
+        raise _OpenQuotationError from None
     unquoted = _QUOTED_OR_COMMENT.sub("", command).split()
     return [
         str(found)

@@ -11,7 +11,14 @@ SQL_FOLDER = Path(__file__).parent / "sql"
 @functools.cache
 def script(name: str) -> str:
     """The text of one file, as in `script("views/counts")`."""
-    return (SQL_FOLDER / f"{name}.sql").read_text(encoding="utf-8")
+    text = (SQL_FOLDER / f"{name}.sql").read_text(encoding="utf-8")
+    return text.replace("_rna_having(", _as_lambda("_rna_having")) if name.startswith("queries/") else text
+
+
+def _as_lambda(macro: str) -> str:
+    """The start of a call that needs no catalogue: a stored macro finds others only in its caller's database."""
+    [(parameters, body)] = re.findall(rf"MACRO {macro}\((.*?)\) AS\n(.*);", script(f"statistics/{macro}"), re.DOTALL)
+    return f"invoke(lambda {parameters}: {body}, "
 
 
 def names_in(folder: str) -> list[str]:

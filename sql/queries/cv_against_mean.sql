@@ -8,7 +8,10 @@ WITH _rna_genes AS (
         _rna_value.gene_id,
         avg(_rna_value[measure]::DOUBLE) AS mean,
         stddev_samp(_rna_value[measure]::DOUBLE) AS deviation
-    FROM query_table(relation) AS _rna_value
+    FROM (
+        SELECT COLUMNS(_rna_having(*, ['gene_id', measure], 'relation', relation))  -- noqa: PRS
+        FROM query_table(relation)
+    ) AS _rna_value
     WHERE NOT isnan(_rna_value[measure]::DOUBLE)
     GROUP BY _rna_value.gene_id
 ),

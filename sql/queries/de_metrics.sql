@@ -12,7 +12,10 @@ WITH _rna_result AS (
     SELECT
         COLUMNS(lambda name: lower(name) IN ('comparison', 'method', 'gene_id', 'exon_id', 'log2fc')),  -- noqa: PRS
         coalesce(padj::DOUBLE < fdr, FALSE) AS called
-    FROM query_table(result)
+    FROM (
+        SELECT COLUMNS(_rna_having(*, ['gene_id', 'padj'], 'result', result))  -- noqa: PRS
+        FROM query_table(result)
+    )
     UNION ALL BY NAME
     SELECT NULL::DOUBLE AS log2fc
     WHERE FALSE
@@ -22,7 +25,10 @@ _rna_truth AS (
     SELECT
         COLUMNS(lambda name: lower(name) IN ('method', 'gene_id', 'exon_id', 'log2fc')),
         coalesce(padj::DOUBLE < fdr, FALSE) AS called
-    FROM query_table(truth)
+    FROM (
+        SELECT COLUMNS(_rna_having(*, ['gene_id', 'padj'], 'truth', truth))  -- noqa: PRS
+        FROM query_table(truth)
+    )
     UNION ALL BY NAME
     SELECT NULL::DOUBLE AS log2fc
     WHERE FALSE

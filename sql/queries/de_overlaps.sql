@@ -9,7 +9,10 @@ WITH _rna_calls AS (
             lambda name: lower(name) IN ('comparison', 'method', 'gene_id', 'exon_id') AND lower(name) != lower(per)
         ),
         _rna_test[per]::VARCHAR AS member
-    FROM query_table(results) AS _rna_test
+    FROM (
+        SELECT COLUMNS(_rna_having(*, ['gene_id', 'padj', per], 'results', results))  -- noqa: PRS
+        FROM query_table(results)
+    ) AS _rna_test
     WHERE if(fdr > 0 AND fdr <= 1, _rna_test.padj::DOUBLE < fdr, error('fdr := takes a number above 0 and up to 1.'))
 ),
 

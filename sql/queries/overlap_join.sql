@@ -8,14 +8,20 @@ WITH _rna_a AS NOT MATERIALIZED (
     SELECT
         COLUMNS('.*') AS "a_\0",
         replace(if(chrom::VARCHAR ILIKE 'chr%', substr(chrom::VARCHAR, 4), chrom::VARCHAR), 'MT', 'M') AS _rna_a_chrom
-    FROM query_table(a)
+    FROM (
+        SELECT COLUMNS(_rna_having(*, ['chrom', 'start', 'stop'], 'a', a))  -- noqa: PRS
+        FROM query_table(a)
+    )
 ),
 
 _rna_b AS NOT MATERIALIZED (
     SELECT
         COLUMNS('.*') AS "b_\0",
         replace(if(chrom::VARCHAR ILIKE 'chr%', substr(chrom::VARCHAR, 4), chrom::VARCHAR), 'MT', 'M') AS _rna_b_chrom
-    FROM query_table(b)
+    FROM (
+        SELECT COLUMNS(_rna_having(*, ['chrom', 'start', 'stop'], 'b', b))  -- noqa: PRS
+        FROM query_table(b)
+    )
 ),
 
 _rna_binned_a AS (SELECT *, unnest(generate_series(a_start // 1024, a_stop // 1024)) AS _rna_bin FROM _rna_a),

@@ -3,7 +3,10 @@
 CREATE OR REPLACE MACRO pvalue_ecdf(relation, pvalues := 'pvalue') AS TABLE
 WITH _rna_steps AS (
     SELECT _rna_test[pvalues]::DOUBLE AS threshold, count(*) AS tests
-    FROM query_table(relation) AS _rna_test
+    FROM (
+        SELECT COLUMNS(_rna_having(*, [pvalues], 'relation', relation))  -- noqa: PRS
+        FROM query_table(relation)
+    ) AS _rna_test
     WHERE NOT isnan(_rna_test[pvalues]::DOUBLE)
     GROUP BY ALL
 )

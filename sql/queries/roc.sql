@@ -7,7 +7,10 @@ WITH _rna_steps AS (
         nullif(_rna_test[pvalues]::DOUBLE, 'NaN') AS threshold,
         count(*) FILTER (_rna_test[truth]::BOOLEAN) AS positives,
         count(*) FILTER (NOT _rna_test[truth]::BOOLEAN) AS negatives
-    FROM query_table(relation) AS _rna_test
+    FROM (
+        SELECT COLUMNS(_rna_having(*, [pvalues, truth], 'relation', relation))  -- noqa: PRS
+        FROM query_table(relation)
+    ) AS _rna_test
     WHERE _rna_test[truth] IS NOT NULL
     GROUP BY ALL
 )

@@ -4,7 +4,7 @@
 -- `sheet` that the study does not exclude. `options` is a struct of the function's keyword arguments.
 -- The study's own `counts` is read as it is stored, without its zeros: filling those in would cost more than a fit.
 -- `measures` names a relation with at most one `measure` for each sample_id and gene_id, for a further matrix.
--- Reads: _rna_input, _rna_is_replaced, _rna_offsets, _rna_own_counts, _rna_stored
+-- Reads: _rna_input, _rna_is_replaced, _rna_offsets, _rna_one_study, _rna_own_counts, _rna_stored
 CREATE OR REPLACE TEMP MACRO _rna_apply(
     array_function, options, source, sheet, study, offsets := FALSE, measures := '_rna_no_measures'
 ) AS TABLE
@@ -31,9 +31,11 @@ _rna_counts AS NOT MATERIALIZED (
     CROSS JOIN _rna_own_counts(source, study, FALSE)
 ),
 
+_rna_is_own AS NOT MATERIALIZED (SELECT * FROM _rna_own_counts(source, study, TRUE)),
+
 _rna_as_stored AS MATERIALIZED (
     SELECT 1 AS found
-    FROM _rna_own_counts(source, study, TRUE)
+    FROM _rna_is_own
     WHERE CASE
         WHEN _rna_is_replaced('counts', study)
             THEN error('The study''s view counts was replaced. To use the new one, say source := ''main.counts''.')
@@ -58,28 +60,15 @@ _rna_genes AS MATERIALIZED (
     ) AS gene
 ),
 
-_rna_studies AS (
-    SELECT list(stored.database_name ORDER BY stored.database_name) AS names
-    FROM duckdb_tables() AS stored
-    WHERE stored.schema_name = '_rna' AND stored.table_name = 'format'
-),
-
 _rna_matrix AS MATERIALIZED (
     SELECT
-        CASE
-            WHEN study IS NULL AND len(attached.names) > 1 AND list_contains(attached.names, current_database())
-                THEN error(
-                    'Several studies are attached: ' || array_to_string(attached.names, ', ')
-                    || '. Say which one with study := ''name''.'
-                )
-            ELSE _rna_open(
-                _rna_session(),
-                current_query_id(),
-                (SELECT list(gene.gene_id ORDER BY gene.gene_index) FROM _rna_genes AS gene),
-                (SELECT list(listed.sample_id ORDER BY listed.sample_id) FROM _rna_sheet AS listed)
-            )
-        END AS handle
-    FROM _rna_studies AS attached
+        _rna_open(
+            _rna_session(),
+            current_query_id(),
+            (SELECT list(gene.gene_id ORDER BY gene.gene_index) FROM _rna_genes AS gene),
+            (SELECT list(listed.sample_id ORDER BY listed.sample_id) FROM _rna_sheet AS listed)
+        ) AS handle
+    WHERE NOT EXISTS (SELECT 1 FROM _rna_one_study(study))
 ),
 
 _rna_samples AS MATERIALIZED (
@@ -98,12 +87,12 @@ _rna_cells AS (
     UNION ALL
     SELECT listed.handle, 0 AS layer, listed.first_cell + gene.gene_index AS cell, stored.count::DOUBLE AS amount
     FROM _rna_stored('_rna.counts', 'sample_id, gene_key, count', study) AS stored
-    CROSS JOIN _rna_own_counts(source, study, TRUE)
+    CROSS JOIN _rna_is_own
     INNER JOIN _rna_samples AS listed ON stored.sample_id = listed.sample_id
     INNER JOIN _rna_genes AS gene ON stored.gene_key::INTEGER = gene.gene_key
     UNION ALL
     SELECT listed.handle, 1 AS layer, listed.first_cell + gene.gene_index AS cell, given.log_offset AS amount
-    FROM _rna_offsets(offsets, source, study) AS given
+    FROM _rna_offsets(offsets, '_rna_is_own', study) AS given
     INNER JOIN _rna_samples AS listed ON given.sample_id = listed.sample_id
     INNER JOIN _rna_genes AS gene ON given.gene_id = gene.gene_id
     UNION ALL

@@ -11,7 +11,8 @@ CREATE OR REPLACE TEMP MACRO _rna_controls(controls, study) AS (
             error('controls := takes the name of a table, view or CTE with the column gene_id, not a list.'),
             coalesce(controls::VARCHAR, '_rna_no_controls')
         ),
-        '',
-        study
+        NULL,
+        study,
+        needed := ['gene_id']
     ) AS given
 );

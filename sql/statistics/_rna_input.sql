@@ -1,15 +1,31 @@
 -- The relation that an argument such as `source` names, or else the usual one.
 -- With `study`, a name means that study's relation if it has one; any other name may be a CTE.
--- Reads: _rna_exists, _rna_quoted
-CREATE OR REPLACE TEMP MACRO _rna_input(argument, given, usual, study) AS TABLE
-SELECT *
+-- It must have the columns `needed`, which by default are those that functions read of the usual one.
+-- Reads: _rna_exists, _rna_having, _rna_quoted
+CREATE OR REPLACE TEMP MACRO _rna_input(argument, given, usual, study, needed := NULL) AS TABLE
+SELECT COLUMNS(_rna_having(  -- noqa: PRS
+    *,
+    coalesce(needed, string_split(CASE usual
+        WHEN 'samples' THEN 'sample_id'
+        WHEN 'counts' THEN 'sample_id, gene_id, count'
+        WHEN 'exon_counts' THEN 'sample_id, gene_id, exon_id, count'
+        WHEN 'trapezoids' THEN 'sample_id, gene_id, a, b, c, d, centroid'
+        WHEN 'coverage' THEN 'sample_id, gene_id, start, stop, depth'
+        WHEN 'read_hits' THEN 'sample_id, class_id, fragments, gene_id, transcript_id, distance, effective_length'
+        WHEN 'length_offsets' THEN 'sample_id, gene_id, log_offset'
+    END, ', ')),
+    argument,
+    coalesce(given::VARCHAR, usual)
+))
 FROM query_table(
     CASE
+        WHEN coalesce(given::VARCHAR, usual, '') = '' OR regexp_matches(given::VARCHAR, '(?i)^\W*(select|from|with)\s')
+            THEN error(argument || ' := takes the name of a table, view or CTE.')
         WHEN study IS NOT NULL AND NOT _rna_exists(_rna_quoted(study) || '._rna.format')
             THEN error('No study is attached as ''' || study || '''. SHOW DATABASES lists the names.')
-        WHEN study IS NOT NULL AND _rna_exists(_rna_quoted(study) || '.' || coalesce(given, usual))
-            THEN _rna_quoted(study) || '.' || coalesce(given, usual)
-        WHEN given IS NOT NULL THEN given
+        WHEN study IS NOT NULL AND _rna_exists(_rna_quoted(study) || '.' || coalesce(given::VARCHAR, usual))
+            THEN _rna_quoted(study) || '.' || coalesce(given::VARCHAR, usual)
+        WHEN given IS NOT NULL THEN given::VARCHAR
         WHEN _rna_exists(usual) THEN usual
         ELSE error(
             'The current database is not a study and has no ' || usual || '. Name an attached study with '

@@ -6,7 +6,7 @@ CREATE OR REPLACE TEMP MACRO adjust_pvalues(
 ) AS TABLE
 WITH _rna_families AS (
     SELECT list({ 'test': _rna_test, 'p': _rna_test[pvalues]::DOUBLE }) AS tests
-    FROM _rna_input('relation', relation, relation, study) AS _rna_test
+    FROM _rna_input('relation', relation, NULL, study, needed := [pvalues, per]) AS _rna_test
     GROUP BY if(per IS NULL, NULL, _rna_test[coalesce(per, pvalues)])
 ),
 

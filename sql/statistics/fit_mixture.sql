@@ -36,7 +36,7 @@ _rna_genes_fitted AS (  -- noqa: ST03
 SELECT *
 FROM query(concat(
     'SELECT ',
-    'level AS "' || replace(per, '"', '""') || '", ',
+    'level AS "' || replace(nullif(per::VARCHAR, ''), '"', '""') || '", ',
     if(leave_out IS NULL, '', 'comparison, '),
     'gene_id, a, m, stdev, bounded FROM _rna_genes_fitted'
 ));

@@ -8,7 +8,7 @@ CREATE OR REPLACE TEMP MACRO fuzzy_annotate(
 ) AS TABLE
 WITH _rna_annotated AS MATERIALIZED (
     SELECT _rna_result.*, fuzzy.under, fuzzy.same, fuzzy."over", fuzzy.rank AS fuzzy_rank, fuzzy.fuzzy_log2fc
-    FROM _rna_input('result', result, result, study) AS _rna_result
+    FROM _rna_input('result', result, NULL, study, needed := ['gene_id']) AS _rna_result
     LEFT JOIN fuzzy_de(
         target, reference, variable := variable, design := design, hyperbola := hyperbola, source := source,
         sheet := sheet, study := study

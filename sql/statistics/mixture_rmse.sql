@@ -3,6 +3,7 @@
 -- The two are matched by gene, and by `comparison` if both have it. Genes without a log2fc or a fit are left out.
 -- A fit that extrapolates may hold some m at a bound, and those few can make up most of the rmse. So it is also given
 -- without them, beside the median absolute error.
+-- Reads: _rna_input
 CREATE OR REPLACE TEMP MACRO mixture_rmse(result, fit, p := NULL, q := NULL) AS TABLE
 WITH _rna_estimates AS (
     SELECT
@@ -11,7 +12,7 @@ WITH _rna_estimates AS (
             count(*) = 1, any_value(log2fc),
             error('The result has several rows for a gene. Tell them apart by a column comparison or method.')
         ) AS log2fc
-    FROM query_table(result)
+    FROM _rna_input('result', result, NULL, NULL, needed := ['gene_id', 'log2fc'])
     GROUP BY ALL
     UNION ALL BY NAME
     SELECT NULL::DOUBLE AS p, NULL::DOUBLE AS q
@@ -23,7 +24,7 @@ _rna_ratios AS (
         COLUMNS(lambda name: lower(name) IN ('comparison', 'gene_id')),
         any_value(bounded) AS bounded,
         if(count(*) = 1, any_value(m), error('The fit has several rows for a gene. Keep those of one kit.')) AS m
-    FROM query_table(fit)
+    FROM _rna_input('fit', fit, NULL, NULL, needed := ['gene_id', 'm', 'bounded'])
     GROUP BY ALL
 ),
 

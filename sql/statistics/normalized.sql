@@ -22,7 +22,9 @@ _rna_measures AS (  -- noqa: ST03
         given.sample_id::VARCHAR AS sample_id,
         given.gene_id::VARCHAR AS gene_id,
         median(given.tin::DOUBLE) AS measure
-    FROM _rna_input('tin', coalesce(tin, '_rna_own_tins'), '', study) AS given
+    FROM _rna_input(
+        'tin', coalesce(tin, '_rna_own_tins'), NULL, study, needed := ['sample_id', 'gene_id', 'tin']
+    ) AS given
     WHERE given.tin::DOUBLE != 0
     GROUP BY ALL
     UNION ALL

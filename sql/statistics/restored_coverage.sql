@@ -22,8 +22,9 @@ _rna_losses AS MATERIALIZED (
                 || 'stores one. Or name a result of degnorm() with degradation :=, or a study with study :=.'
             )
         END,
-        'degradation',
-        study
+        NULL,
+        study,
+        needed := ['sample_id', 'gene_id', 'log_offset']
     ) AS _rna_loss
     SEMI JOIN _rna_wanted AS wanted ON _rna_loss.gene_id::VARCHAR = wanted.gene_id
 ),

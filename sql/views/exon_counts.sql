@@ -2,7 +2,7 @@
 -- 2012): the gene's exons, cut wherever one starts or stops. A fragment counts once for every bin that it touches, so
 -- the bins add up to more than the gene. Imported exon counts stand in place of all of these.
 -- One row per sample and bin, zeros too.
--- Reads: bin_counts, exon_bins, imported_exon_counts, read_libraries, stored_libraries, stored_genes
+-- Reads: bin_counts, exon_bins, imported_exon_counts, not_on_a_genome, read_libraries, stored_genes
 CREATE OR REPLACE VIEW exon_counts AS
 WITH bins AS (
     SELECT b.bin_key, g.gene_id, format('E{:03d}', b.place) AS exon_id, b.chrom, b.start, b.stop
@@ -24,10 +24,10 @@ counted AS (
 SELECT * FROM counted
 WHERE NOT EXISTS (
     SELECT 1
-    FROM _rna.libraries
-    HAVING CASE
-        WHEN bool_or(reference = 'transcriptome') AND NOT bool_or(kind = 'exon counts')
-            THEN error('This needs reads that were aligned to a genome, but the study''s were aligned to transcripts.')
+    FROM _rna.not_on_a_genome AS aligned
+    WHERE CASE
+        WHEN aligned.refusal IS NOT NULL AND NOT EXISTS (SELECT 1 FROM _rna.imported_exon_counts)
+            THEN error(aligned.refusal)
     END
 );
 

@@ -12,6 +12,7 @@ import pytest
 
 import rnaduck
 from rnaduck import RnaduckWarning
+from rnaduck.catalog import script
 from rnaduck.functions import cancel, register, stub_statements
 from rnaduck.udfs import bridge
 from rnaduck.udfs import voom as voom_module
@@ -35,7 +36,7 @@ def make_study(path, name="usual", *statements):
             CREATE TABLE _rna.excluded_samples (sample_id VARCHAR);
             CREATE VIEW genes AS SELECT DISTINCT gene_id, upper(gene_id) AS gene_name FROM counts;
         """)
-        for statement in [*stub_statements(), *statements]:
+        for statement in [script("views/attached_studies"), *stub_statements(), *statements]:
             connection.execute(statement)
     return path
 
@@ -112,7 +113,8 @@ def test_registering_again_keeps_a_transaction(simulated):
 
 def test_registering_imports_nothing_heavy():
     code = (
-        "import duckdb, sys; from rnaduck.functions import register; register(duckdb.connect());"
+        "import duckdb, sys; from rnaduck.catalog import script
+from rnaduck.functions import register; register(duckdb.connect());"
         "print(sorted({'numba', 'pandas', 'pyarrow', 'scipy'} & set(sys.modules)))"
     )
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout == "[]\n"

@@ -13,7 +13,7 @@ from duckdb.func import FunctionNullHandling, PythonUDFType
 from rnaduck.catalog import names_in, script, scripts
 from rnaduck.errors import warn
 
-_PUBLIC_MACRO = re.compile(r"^CREATE OR REPLACE TEMP MACRO ([a-z]\w*)(\(.*?\)) AS( TABLE)?\b", re.MULTILINE | re.DOTALL)
+_PUBLIC_MACRO = re.compile(r"(?ms)^CREATE OR REPLACE (?:TEMP )?MACRO ([a-z]\w*)(\(.*?\)) AS( TABLE)?\b")
 _COMMENT = re.compile(r"^COMMENT ON .*?';$", re.MULTILINE | re.DOTALL)
 _TABLE = "STRUCT(texts MAP(VARCHAR, VARCHAR[]), numbers MAP(VARCHAR, DOUBLE[]), refusal VARCHAR)"
 _LIST = "STRUCT(numbers DOUBLE[], refusal VARCHAR)"
@@ -40,7 +40,7 @@ def register(connection: duckdb.DuckDBPyConnection) -> None:
             _add_udf(connection, "_rna_fill", _fill, "BIGINT INTEGER BIGINT DOUBLE", "BIGINT")
             _add_udf(connection, "_rna_spool", _spool, "BIGINT BIGINT BIGINT DOUBLE DOUBLE[] DOUBLE[]", "BIGINT")
             _add_udf(connection, "_rna_compute", _compute, "BIGINT BIGINT VARCHAR VARCHAR VARCHAR", _TABLE)
-            _add_udf(connection, "_rna_lists", _lists, "VARCHAR DOUBLE[][] VARCHAR", _LIST, side_effects=False)
+            _add_udf(connection, "_rna_lists", _lists, "VARCHAR DOUBLE[][] VARCHAR UBIGINT", _LIST, side_effects=False)
             _add_udf(connection, "_rna_rows", _rows, "VARCHAR DOUBLE[]", _LIST, side_effects=False)
     session = f"CREATE OR REPLACE TEMP MACRO _rna_session() AS {id(connection)};"
     # A study stores these itself, and a user's macro of the same name is not to be hidden either.
@@ -59,11 +59,16 @@ def cancel(connection: duckdb.DuckDBPyConnection) -> None:
     _release(id(connection))
 
 
+def public_macros(text: str) -> list[tuple[str, str, bool]]:
+    """Of a file's public macros: the name, the parameters in their brackets, and whether it gives a table."""
+    return [(name, parameters, bool(table)) for name, parameters, table in _PUBLIC_MACRO.findall(text)]
+
+
 def stub_statements() -> list[str]:
     """Macros to store in a study, which tell a client without Python where the real ones are."""
     statements = []
     for text in scripts("statistics"):
-        for name, parameters, is_table in _PUBLIC_MACRO.findall(text):
+        for name, parameters, is_table in public_macros(text):
             message = (
                 f"{name}() needs Python. Run the query with `rnaduck sql`, or in Python after "
                 "rnaduck.connect(path) or rnaduck.register(connection)."
@@ -103,10 +108,12 @@ def _compute(handle: Any, _after_filling: Any, name: Any, sheet: Any, details: A
     return sys.modules[_BRIDGE].compute(*(column[0].as_py() for column in (handle, name, sheet, details)), warn)
 
 
-def _lists(names: Any, arguments: Any, options: Any) -> Any:
+def _lists(names: Any, arguments: Any, options: Any, session: Any) -> Any:
+    from rnaduck.udfs.bridge import cancellable
     from rnaduck.udfs.lists import call_on_lists
 
-    return call_on_lists(names, arguments, options, warn)
+    with cancellable(session[0].as_py()):
+        return call_on_lists(names, arguments, options, warn)
 
 
 def _rows(names: Any, rows: Any) -> Any:

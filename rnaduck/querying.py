@@ -1,74 +1,129 @@
-"""`rnaduck sql`: one query, from opening the study to the text of its result."""
+"""Running the queries that a user types, for `rnaduck sql` and the shell: opening, cancelling, and explaining errors."""
 
 import contextlib
-import shutil
+import re
 import sys
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
+from typing import TypeVar
 
 import duckdb
 
-from rnaduck.database import IN_MEMORY, Connection
+from rnaduck.catalog import names_in
+from rnaduck.database import IN_MEMORY
 from rnaduck.errors import RnaduckError
 from rnaduck.files import refuse_to_overwrite, written_whole
 from rnaduck.functions import cancel
+from rnaduck.rendering import COPY_FORMATS, Style, write_rows
 from rnaduck.study import connect
 
-_COPY_OPTIONS = {
-    "csv": "FORMAT csv",
-    "tsv": "FORMAT csv, DELIMITER '\t'",
-    "json": "FORMAT json, ARRAY true",
-    "parquet": "FORMAT parquet",
-}
+Result = TypeVar("Result")
+
 _READS_ONLY = (duckdb.StatementType.SELECT, duckdb.StatementType.EXPLAIN, duckdb.StatementType.SET)
-_ROWS_ON_SCREEN = 40
-_UNLIMITED = 2**31 - 1
+
+
+class Session:
+    """A study that is open for a user's queries. One that cannot be written now is opened for reading."""
+
+    def __init__(self, database: str, *, read_only: bool) -> None:
+        if database != IN_MEMORY and not Path(database).exists():
+            raise RnaduckError(f"{database} does not exist. `rnaduck load` makes a study; :memory: needs none.")
+        self.obstacle: str | None = None
+        try:
+            self._study = connect(database, read_only=read_only)
+        except RnaduckError as error:
+            if read_only:
+                raise
+            self._study, self.obstacle = connect(database, read_only=True), str(error)
+        self.connection = self._study.connection
+        # A name in a query would otherwise be looked up among this program's own variables.
+        self.connection.execute("SET python_enable_replacements = false; SET enable_progress_bar = false")
+        self._worker = ThreadPoolExecutor(1)
+
+    def close(self) -> None:
+        self._worker.shutdown()
+        self._study.close()
+
+    def run(self, work: Callable[[], Result]) -> Result:
+        """Ctrl-C reaches only the main thread, and not while that is inside a query. So the work is done on another."""
+        running = self._worker.submit(work)
+        try:
+            return running.result()
+        finally:
+            # A cancel is lost if it falls between two statements, so it is repeated.
+            while not running.done():
+                with contextlib.suppress(KeyboardInterrupt):
+                    cancel(self.connection)
+                    wait([running], timeout=0.05)
+
+    def write(self, query: str, style: Style, path: Path, *, on_screen: bool, receipts: bool = True) -> None:
+        """Write the rows of the last statement, if it has any. A receipt is the count of changed rows."""
+
+        def work() -> None:
+            rows = self.connection.sql(query)
+            if rows is not None and (receipts or rows.columns != ["Count"] or only_reads(query)):
+                write_rows(self.connection, rows, style, path, on_screen=on_screen)
+
+        with self._explained(query):
+            self.run(work)
+
+    @contextlib.contextmanager
+    def _explained(self, query: str) -> Iterator[None]:
+        try:
+            yield
+        except duckdb.Error as error:
+            if self.obstacle and "read-only mode" in str(error):
+                raise RnaduckError(f"The study is open for reading only. {self.obstacle}") from None
+            raise explained(error, query) from None
+
+
+def explained(error: duckdb.Error, query: str) -> duckdb.Error:
+    """The error in better words, if it is about a relation that an argument names.
+
+    SQL cannot do this: a macro has no way to ask whether a CTE exists, nor to choose the words of a binder's error.
+    """
+    if lacking := re.match(r'Binder Error: (Column ".*" is missing from .*AS\.) "', str(error), re.DOTALL):
+        return type(error)(lacking[1])
+    missing = re.match(r"Catalog Error: Table with name (.*?) does not exist!(\nDid you mean .*)?", str(error))
+    if not missing:
+        return error
+    name, hint = missing[1], missing[2] or ""
+    if name.lower() in names_in("statistics/results"):
+        return type(error)(
+            f"There is no table {name}. `rnaduck run` stores it if the study's input allows; the row `run` of "
+            "provenance says what it skipped. A table or CTE of your own can stand in for it."
+        )
+    if named := re.search(rf"(?:(\w+)\s*:=|[(,])\s*'{re.escape(name)}'", query):
+        return type(error)(
+            f"{f'{named[1]} :=' if named[1] else 'An argument'} names '{name}', but there is no such table, view or "
+            f"CTE. SHOW TABLES lists the names.{hint}"
+        )
+    return error
+
+
+def only_reads(query: str) -> bool:
+    return all(statement.type in _READS_ONLY for statement in duckdb.extract_statements(query))
 
 
 def run_query(database: str, query: str, output_format: str | None = None, output: str | None = None) -> None:
     """Write a query's rows to a file or to standard output. The study is opened for writing only if need be."""
     target = None if output in (None, "-") else Path(output or "")
-    if database != IN_MEMORY and not Path(database).exists():
-        raise RnaduckError(f"{database} does not exist. `rnaduck load` makes a study; :memory: needs none.")
     if target:
         refuse_to_overwrite(target, [Path(database)])
-    copy_options = _copy_options(output_format, target)
-    statements = duckdb.extract_statements(query)
-    if not statements:
+    style = _style_for(output_format, target)
+    if not duckdb.extract_statements(query):
         raise RnaduckError("The query is empty.")
-    read_only = all(statement.type in _READS_ONLY for statement in statements)
-    # Ctrl-C reaches only the main thread, and not while that is inside a query.
-    with connect(database, read_only=read_only) as study, written_whole(target) as draft, ThreadPoolExecutor(1) as pool:
-        on_screen = target is None and sys.stdout.isatty()
-        try:
-            pool.submit(_write_rows, study.connection, query, copy_options, draft, on_screen).result()
-        except KeyboardInterrupt:
-            cancel(study.connection)
-            raise
+    with contextlib.closing(Session(database, read_only=only_reads(query))) as session, written_whole(target) as draft:
+        session.write(query, style, draft, on_screen=target is None and sys.stdout.isatty())
 
 
-def _copy_options(output_format: str | None, target: Path | None) -> str | None:
-    """None stands for the table that is drawn for reading."""
+def _style_for(output_format: str | None, target: Path | None) -> Style:
     name = target.name.lower() if target else ""
     if target and not output_format:
         output_format = name.removesuffix(".gz").rpartition(".")[2].replace("txt", "tsv")
-        if output_format not in _COPY_OPTIONS:
+        if output_format not in COPY_FORMATS:
             raise RnaduckError(
                 f"The name {target} does not say which format to write. End it in .csv, or give --format."
             )
-    if output_format in (None, "table"):
-        return None
-    return _COPY_OPTIONS[output_format or ""] + ", COMPRESSION gzip" * name.endswith(".gz")
-
-
-def _write_rows(connection: Connection, query: str, copy_options: str | None, path: Path, on_screen: bool) -> None:
-    rows = connection.sql(query)
-    if rows is None:
-        return
-    if copy_options is None:
-        width, height = (shutil.get_terminal_size().columns, _ROWS_ON_SCREEN) if on_screen else (_UNLIMITED, _UNLIMITED)
-        with path.open("w", encoding="utf-8") as file, contextlib.redirect_stdout(file):
-            rows.show(max_width=width, max_rows=height)
-    else:
-        connection.register("_rna_rows", rows)
-        connection.execute(f"COPY _rna_rows TO ? ({copy_options})", [str(path)])
+    return Style(output_format or "table", gzip=name.endswith(".gz"))

@@ -4,11 +4,12 @@ A query opens its matrices, fills them batch by batch and computes on them. Each
 ties them together.
 """
 
+import contextlib
 import importlib
 import itertools
 import json
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -45,6 +46,7 @@ class _Call:
 
 
 _calls: dict[int, _Call] = {}
+_list_calls: dict[threading.Event, int] = {}  # the session of each
 _handles = itertools.count()
 
 
@@ -98,12 +100,27 @@ def compute(handle: int, name: str, sheet: str | None, details: str, warn: Calla
         _calls.pop(handle, None)
 
 
+@contextlib.contextmanager
+def cancellable(session: int) -> Iterator[None]:
+    """Lets `release` stop a computation that has no matrices."""
+    flag = threading.Event()
+    _list_calls[flag], token = session, cancelled.set(flag)
+    try:
+        yield
+    finally:
+        cancelled.reset(token)
+        del _list_calls[flag]
+
+
 def release(session: int, keep_query: int | None = None) -> None:
     """Free the matrices of a connection's queries, and stop the computations on them."""
     for handle, call in _calls.copy().items():
         if call.session == session and call.query != keep_query:
             call.cancelled.set()
             _calls.pop(handle, None)
+    for flag, owner in _list_calls.copy().items():
+        if owner == session and keep_query is None:
+            flag.set()
 
 
 def to_floats(column: pa.Array) -> Floats:
@@ -172,5 +189,8 @@ def _as_arrow(table: Table, call: _Call, refusal: str | None = None) -> pa.Array
 
 
 def _from_repeated_texts(texts: Sequence[str | None]) -> pa.Array:
-    codes = {text: code for code, text in enumerate(dict.fromkeys(texts))}
+    distinct = dict.fromkeys(texts)
+    if len(distinct) == len(texts):
+        return from_texts(texts)
+    codes = {text: code for code, text in enumerate(distinct)}
     return from_texts(list(codes)).take(from_numpy(np.fromiter(map(codes.__getitem__, texts), np.int32, len(texts))))

@@ -13,7 +13,7 @@ from .bridge import from_floats, to_floats
 from .columns import from_numpy, from_texts, list_from_numpy, to_numpy
 from .errors import InputError
 from .experiment import Floats
-from .threads import parallel_map
+from .threads import cancelled, parallel_map
 
 # "module:name" of a function from arrays and keyword options to an array or a number. NULL is NaN.
 # It is given `warn` if it has that parameter.
@@ -46,9 +46,12 @@ def _find(name: str) -> Any:
 
 def call_on_lists(names: pa.Array, arguments: pa.Array, options: pa.Array, warn: Callable[[str], None]) -> pa.Array:
     """For each row the function's numbers, which are NULL if an argument is, or else why it refuses."""
+    flag = cancelled.get()
 
     def call_one(row: tuple[str, pa.ListScalar, str | None]) -> tuple[Floats | None, str | None]:
         name, lists, keywords = row
+        if flag and flag.is_set():
+            raise InterruptedError("The query was cancelled.")
         if not lists.is_valid or lists.values.null_count:
             return None, None
         arrays, call = [to_floats(values.values) for values in lists.values], _find(FUNCTIONS[name])

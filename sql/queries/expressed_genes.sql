@@ -13,32 +13,32 @@ WITH _rna_sheet AS (
         SELECT COLUMNS(_rna_having(  -- noqa: PRS
             *, ['sample_id'], 'sheet', coalesce(sheet, 'samples')
         ))
-        FROM (
+        FROM query_table(if(
+            (json_serialize_plan(coalesce(
+                'DESCRIBE FROM ' || '"' || replace(study, '"', '""') || '".' || coalesce(sheet, 'samples'), 'FROM'
+            )) ->> 'error') = 'false',
+            '"' || replace(study, '"', '""') || '".' || coalesce(sheet, 'samples'),
+            coalesce(sheet, 'samples')
+        ))
+    ) AS listed
+    EXCEPT
+    SELECT e.sample_id
+    FROM query(CASE
+        WHEN (json_serialize_plan(
+            'DESCRIBE FROM "' || replace(coalesce(study, current_database()), '"', '""') || '"._rna.format'
+        ) ->> 'error') = 'false'
+            THEN 'FROM "' || replace(coalesce(study, current_database()), '"', '""') || '"._rna.excluded_samples'
+        WHEN study IS NULL THEN 'SELECT NULL::VARCHAR AS sample_id LIMIT 0'
+        ELSE error('No study is attached as ''' || study || '''. SHOW DATABASES lists the names.')
+    END) AS e
+),
+
+_rna_counts AS NOT MATERIALIZED (
+    SELECT c.sample_id::VARCHAR AS sample_id, c.gene_id::VARCHAR AS gene_id, c.count::DOUBLE AS fragments
+    FROM (
         SELECT COLUMNS(_rna_having(  -- noqa: PRS
             *, ['sample_id', 'gene_id', 'count'], 'source', coalesce(source, 'counts')
         ))
-        FROM query_table(if(
-                (json_serialize_plan(coalesce(
-                    'DESCRIBE FROM ' || '"' || replace(study, '"', '""') || '".' || coalesce(sheet, 'samples'), 'FROM'
-                )) ->> 'error') = 'false',
-                '"' || replace(study, '"', '""') || '".' || coalesce(sheet, 'samples'),
-                coalesce(sheet, 'samples')
-            ))
-        ) AS listed
-        EXCEPT
-        SELECT e.sample_id
-        FROM query(CASE
-            WHEN (json_serialize_plan(
-                'DESCRIBE FROM "' || replace(coalesce(study, current_database()), '"', '""') || '"._rna.format'
-            ) ->> 'error') = 'false'
-                THEN 'FROM "' || replace(coalesce(study, current_database()), '"', '""') || '"._rna.excluded_samples'
-            WHEN study IS NULL THEN 'SELECT NULL::VARCHAR AS sample_id LIMIT 0'
-            ELSE error('No study is attached as ''' || study || '''. SHOW DATABASES lists the names.')
-        END) AS e
-    ),
-    
-    _rna_counts AS NOT MATERIALIZED (
-        SELECT c.sample_id::VARCHAR AS sample_id, c.gene_id::VARCHAR AS gene_id, c.count::DOUBLE AS fragments
         FROM query_table(if(
             (json_serialize_plan(coalesce(
                 'DESCRIBE FROM ' || '"' || replace(study, '"', '""') || '".' || coalesce(source, 'counts'), 'FROM'

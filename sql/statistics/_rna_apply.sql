@@ -92,7 +92,7 @@ _rna_cells AS (
     INNER JOIN _rna_genes AS gene ON stored.gene_key::INTEGER = gene.gene_key
     UNION ALL
     SELECT listed.handle, 1 AS layer, listed.first_cell + gene.gene_index AS cell, given.log_offset AS amount
-    FROM _rna_offsets(offsets, '_rna_is_own', study) AS given
+    FROM _rna_offsets(offsets, source, study) AS given
     INNER JOIN _rna_samples AS listed ON given.sample_id = listed.sample_id
     INNER JOIN _rna_genes AS gene ON given.gene_id = gene.gene_id
     UNION ALL

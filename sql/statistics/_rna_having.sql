@@ -7,13 +7,12 @@ CREATE OR REPLACE TEMP MACRO _rna_having(_rna_found, _rna_needed, _rna_argument,
 coalesce(
     list_transform(
         nullif(list_filter(_rna_needed, lambda _rna_name: NOT list_contains(
-            list_transform(_rna_found, lambda _rna_own: lower(_rna_own)), lower(_rna_name)
+            lower(_rna_found::VARCHAR)::VARCHAR[], lower(_rna_name)
         )), [])[:1],
         lambda _rna_name: format(
             '{0}" is missing from ''{1}'', which has {2}. {3} := takes a relation with {4}. '
             || 'Name another, add the column, or rename one with AS. "{0}',
-            _rna_name, _rna_given, list_aggregate(_rna_found, 'string_agg', ', '), _rna_argument,
-            list_aggregate(_rna_needed, 'string_agg', ', ')
+            _rna_name, _rna_given, _rna_found::VARCHAR, _rna_argument, _rna_needed::VARCHAR
         )
     ),
     _rna_found

@@ -1,8 +1,28 @@
 -- The relation that an argument such as `source` names, or else the usual one.
 -- With `study`, a name means that study's relation if it has one; any other name may be a CTE.
 -- It must have the columns `needed`, which by default are those that functions read of the usual one.
+-- At most one of the CTEs is read, and the other costs no planning.
 -- Reads: _rna_exists, _rna_having, _rna_quoted
 CREATE OR REPLACE TEMP MACRO _rna_input(argument, given, usual, study, needed := NULL) AS TABLE
+WITH _rna_of_study AS (  -- noqa: ST03
+    SELECT *
+    FROM query_table(CASE
+        WHEN NOT _rna_exists(_rna_quoted(study) || '._rna.format')
+            THEN error('No study is attached as ''' || study || '''. SHOW DATABASES lists the names.')
+        WHEN _rna_exists(_rna_quoted(study) || '.' || coalesce(given::VARCHAR, usual))
+            THEN _rna_quoted(study) || '.' || coalesce(given::VARCHAR, usual)
+        ELSE coalesce(given::VARCHAR, usual)
+    END)
+),
+
+_rna_as_usual AS (  -- noqa: ST03
+    SELECT *
+    FROM query_table(if(_rna_exists(usual), usual, error(
+        'The current database is not a study and has no ' || usual || '. Name an attached study with '
+        || 'study := ''name'', or a relation with ' || argument || ' := ''name''.'
+    )))
+)
+
 SELECT COLUMNS(_rna_having(  -- noqa: PRS
     *,
     coalesce(needed, string_split(CASE usual
@@ -17,19 +37,11 @@ SELECT COLUMNS(_rna_having(  -- noqa: PRS
     argument,
     coalesce(given::VARCHAR, usual)
 ))
-FROM query_table(
-    CASE
-        WHEN coalesce(given::VARCHAR, usual, '') = '' OR regexp_matches(given::VARCHAR, '(?i)^\W*(select|from|with)\s')
-            THEN error(argument || ' := takes the name of a table, view or CTE.')
-        WHEN study IS NOT NULL AND NOT _rna_exists(_rna_quoted(study) || '._rna.format')
-            THEN error('No study is attached as ''' || study || '''. SHOW DATABASES lists the names.')
-        WHEN study IS NOT NULL AND _rna_exists(_rna_quoted(study) || '.' || coalesce(given::VARCHAR, usual))
-            THEN _rna_quoted(study) || '.' || coalesce(given::VARCHAR, usual)
-        WHEN given IS NOT NULL THEN given::VARCHAR
-        WHEN _rna_exists(usual) THEN usual
-        ELSE error(
-            'The current database is not a study and has no ' || usual || '. Name an attached study with '
-            || 'study := ''name'', or a relation with ' || argument || ' := ''name''.'
-        )
-    END
-);
+FROM query_table(CASE
+    WHEN
+        coalesce(given::VARCHAR, usual, '') = ''
+        OR split_part(lower(given::VARCHAR), ' ', 1) IN ('select', 'from', 'with')
+        THEN error(argument || ' := takes the name of a table, view or CTE.')
+    WHEN study IS NOT NULL THEN '_rna_of_study'
+    ELSE coalesce(given::VARCHAR, '_rna_as_usual')
+END);

@@ -1,7 +1,7 @@
--- The rows that `offsets` names: none for false, and for NULL the study's effective lengths if the relation `is_own`
--- has a row. A CTE that is not read is not planned either.
--- Reads: _rna_input, _rna_stored
-CREATE OR REPLACE TEMP MACRO _rna_offsets(offsets, is_own, study) AS TABLE
+-- The rows that `offsets` names: none for false, and for NULL the study's effective lengths if they belong to `source`.
+-- A CTE that is not read is not planned either.
+-- Reads: _rna_input, _rna_own_counts, _rna_stored
+CREATE OR REPLACE TEMP MACRO _rna_offsets(offsets, source, study) AS TABLE
 WITH _rna_no_offsets AS (  -- noqa: ST03
     SELECT NULL AS sample_id, NULL AS gene_id, NULL AS log_offset
     WHERE FALSE
@@ -10,7 +10,7 @@ WITH _rna_no_offsets AS (  -- noqa: ST03
 _rna_length_offsets AS (  -- noqa: ST03
     SELECT lengths.*
     FROM _rna_stored('main.length_offsets', 'sample_id, gene_id, log_offset', study) AS lengths
-    CROSS JOIN query_table(is_own)
+    CROSS JOIN _rna_own_counts(source, study, TRUE)
 ),
 
 _rna_given_offsets AS (SELECT * FROM _rna_input('offsets', offsets, 'length_offsets', study))  -- noqa: ST03

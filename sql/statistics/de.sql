@@ -39,4 +39,7 @@ LEFT JOIN _rna_stored('main.genes', 'gene_id, gene_name', study) AS gene ON test
 ORDER BY test.pvalue ASC NULLS LAST, test.padj ASC NULLS LAST, abs(test.stat) DESC, test.gene_id ASC;
 
 COMMENT ON MACRO TABLE de IS  -- noqa: PRS
-'Differential expression, one row per gene: log2fc of target over reference, its test, and a note where there is none.';
+'Differential expression, one row per gene: log2fc of target over reference, its test, and a note where there is none.
+target, reference: two levels of the variable, as in FROM de(''treated'', ''control'').
+method: deseq2, edger_ql, edger_lrt, edger_exact, voom, voom_qw, bayseq, bayseq_norm or fisher.
+min_log2fc: test for a change larger than this.';

@@ -113,8 +113,7 @@ def test_registering_again_keeps_a_transaction(simulated):
 
 def test_registering_imports_nothing_heavy():
     code = (
-        "import duckdb, sys; from rnaduck.catalog import script
-from rnaduck.functions import register; register(duckdb.connect());"
+        "import duckdb, sys; from rnaduck.functions import register; register(duckdb.connect());"
         "print(sorted({'numba', 'pandas', 'pyarrow', 'scipy'} & set(sys.modules)))"
     )
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout == "[]\n"

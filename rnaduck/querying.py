@@ -1,4 +1,4 @@
-"""Running the queries that a user types, for `rnaduck sql` and the shell: opening, cancelling, and explaining errors."""
+"""The queries that a user types into `rnaduck sql` or the shell: opening, cancelling, and explaining errors."""
 
 import contextlib
 import re

@@ -12,8 +12,9 @@ from dataclasses import dataclass
 import duckdb
 
 from rnaduck.catalog import names_in, scripts
-from rnaduck.database import Connection, create_study, quote_name
+from rnaduck.database import Connection, quote_name
 from rnaduck.functions import public_macros
+from rnaduck.migration import create_study
 from rnaduck.rendering import markdown
 from rnaduck.study import connect
 
@@ -42,7 +43,7 @@ _RELATIONS = """
     JOIN duckdb_columns() AS c
         ON (r.database_name, r.schema_name, r.name) = (c.database_name, c.schema_name, c.table_name)
     WHERE NOT r.internal AND r.schema_name != '_rna' AND NOT starts_with(r.name, '_rna_')
-    GROUP BY ALL
+    GROUP BY r.database_name, r.schema_name, r.name, r.kind, r.comment
     ORDER BY r.database_name NOT IN (current_database(), 'temp'), r.database_name, r.schema_name, r.name
 """
 _MACRO_COMMENTS = """

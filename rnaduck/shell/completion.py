@@ -69,7 +69,9 @@ class CatalogCompleter(Completer):
         elif "MODE" in usage or "|" in usage:
             yield from _starting(typed, ((word, "") for word in (MODES if "MODE" in usage else usage.split("|"))))
         elif "NAME" in usage or "PATTERN" in usage:
-            yield from _starting(typed, [*self._named_relations(), *((one.name, "function") for one in self._functions)])
+            yield from _starting(
+                typed, [*self._named_relations(), *((one.name, "function") for one in self._functions)]
+            )
 
     def _named_relations(self) -> Offers:
         return [(relation.name, relation.kind) for relation in self._relations]

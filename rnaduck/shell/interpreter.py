@@ -161,7 +161,9 @@ class Interpreter:
             self._print_list({f"{dotted} {usages[dotted][0]}": usages[dotted][1]})
         else:
             known = [found.name for found in (*reference.functions(connection), *reference.relations(connection))]
-            raise RnaduckError(f"There is no help on {name}.{_hint(name, known)} .tables and .functions list the names.")
+            raise RnaduckError(
+                f"There is no help on {name}.{_hint(name, known)} .tables and .functions list the names."
+            )
 
     def dot_tables(self, pattern: str = "%") -> None:
         """[PATTERN] -- List the tables and views whose names are LIKE the pattern"""

@@ -18,7 +18,11 @@ from rnaduck.shell.statements import is_complete
 
 _PROMPT, _CONTINUATION = "rnaduck> ", "    ...> "
 # The terminal's own colours, which suit its background.
-_COLOURS = {"pygments.keyword": "ansigreen nobold", "pygments.literal": "ansiyellow", "pygments.name.builtin": "ansicyan"}
+_COLOURS = {
+    "pygments.keyword": "ansigreen nobold",
+    "pygments.literal": "ansiyellow",
+    "pygments.name.builtin": "ansicyan",
+}
 
 
 def converse(shell: Interpreter) -> None:

@@ -61,7 +61,7 @@ class Session:
         """Write the rows of the last statement, if it has any. A receipt is the count of changed rows."""
 
         def work() -> None:
-            rows = self.connection.sql(query)
+            rows = self._study.sql(query)
             if rows is not None and (receipts or rows.columns != ["Count"] or only_reads(query)):
                 write_rows(self.connection, rows, style, path, on_screen=on_screen)
 

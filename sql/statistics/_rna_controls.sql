@@ -5,14 +5,6 @@ CREATE OR REPLACE TEMP MACRO _rna_controls(controls, study) AS (
 
     SELECT if(controls IS NULL, NULL, coalesce(list(given.gene_id::VARCHAR), []))
     FROM _rna_input(
-        'controls',
-        if(
-            typeof(controls) LIKE '%]',
-            error('controls := takes the name of a table, view or CTE with the column gene_id, not a list.'),
-            coalesce(controls::VARCHAR, '_rna_no_controls')
-        ),
-        NULL,
-        study,
-        needed := ['gene_id']
+        'controls', if(controls IS NULL, '_rna_no_controls', controls::VARCHAR), NULL, study, needed := ['gene_id']
     ) AS given
 );

@@ -1,6 +1,7 @@
 -- The relation that an argument such as `source` names, or else the usual one.
 -- With `study`, a name means that study's relation if it has one; any other name may be a CTE.
 -- It must have the columns `needed`, which by default are those that functions read of the usual one.
+-- `given` and `usual` go into COLUMNS(), so they cannot hold an error().
 -- At most one of the CTEs is read, and the other costs no planning.
 -- Reads: _rna_exists, _rna_having, _rna_quoted
 CREATE OR REPLACE TEMP MACRO _rna_input(argument, given, usual, study, needed := NULL) AS TABLE
@@ -42,6 +43,7 @@ FROM query_table(CASE
         coalesce(given::VARCHAR, usual, '') = ''
         OR split_part(lower(given::VARCHAR), ' ', 1) IN ('select', 'from', 'with')
         THEN error(argument || ' := takes the name of a table, view or CTE.')
+    WHEN given::VARCHAR LIKE '[%]' THEN error(argument || ' := takes the name of a table, view or CTE, not a list.')
     WHEN study IS NOT NULL THEN '_rna_of_study'
     ELSE coalesce(given::VARCHAR, '_rna_as_usual')
 END);

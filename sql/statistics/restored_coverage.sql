@@ -10,18 +10,23 @@ WITH _rna_wanted AS MATERIALIZED (
     SELECT unnest(coalesce(try_cast(genes AS VARCHAR[]), [genes::VARCHAR])) AS gene_id
 ),
 
+_rna_stored_losses AS (  -- noqa: ST03
+    SELECT *
+    FROM query_table(CASE
+        WHEN _rna_exists(if(study IS NULL, '', _rna_quoted(study) || '.') || 'degradation')
+            THEN if(study IS NULL, '', _rna_quoted(study) || '.') || 'degradation'
+        ELSE error(
+            'There is no table degradation in ''' || coalesce(study, current_database()) || '''. `rnaduck run` '
+            || 'stores one. Or name a result of degnorm() with degradation :=, or a study with study :=.'
+        )
+    END)
+),
+
 _rna_losses AS MATERIALIZED (
     SELECT _rna_loss.sample_id::VARCHAR AS sample_id, _rna_loss.gene_id::VARCHAR AS gene_id, _rna_loss.log_offset
     FROM _rna_input(
         'degradation',
-        CASE
-            WHEN degradation IS NOT NULL THEN degradation
-            WHEN _rna_exists(if(study IS NULL, '', _rna_quoted(study) || '.') || 'degradation') THEN 'degradation'
-            ELSE error(
-                'There is no table degradation in ''' || coalesce(study, current_database()) || '''. `rnaduck run` '
-                || 'stores one. Or name a result of degnorm() with degradation :=, or a study with study :=.'
-            )
-        END,
+        coalesce(degradation, '_rna_stored_losses'),
         NULL,
         study,
         needed := ['sample_id', 'gene_id', 'log_offset']

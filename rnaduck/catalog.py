@@ -6,13 +6,14 @@ import re
 from pathlib import Path
 
 SQL_FOLDER = Path(__file__).parent / "sql"
+_SHARED_CALL = re.compile(r"\b(_rna_having|_rna_study)\(")
 
 
 @functools.cache
 def script(name: str) -> str:
     """The text of one file, as in `script("views/counts")`."""
     text = (SQL_FOLDER / f"{name}.sql").read_text(encoding="utf-8")
-    return text.replace("_rna_having(", _as_lambda("_rna_having")) if name.startswith("queries/") else text
+    return _SHARED_CALL.sub(lambda call: _as_lambda(call[1]), text) if name.startswith("queries/") else text
 
 
 def _as_lambda(macro: str) -> str:

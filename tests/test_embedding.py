@@ -108,7 +108,7 @@ def both(paths):
 
 @pytest.fixture(scope="module")
 def host(paths):
-    """The current database is the application's. Its tables have the names of a study's, and cannot stand in for them."""
+    """The current database is the application's. Its tables have a study's names, and other columns."""
     names = [name for name in reference.names_in("views") if name.isidentifier()] + ["samples", "degradation"]
     with application(*attach(paths), *(f"CREATE TABLE {name} AS SELECT 'mine' AS own" for name in names)) as connection:
         yield connection
@@ -120,7 +120,9 @@ def test_a_function_reads_the_study_that_is_named(alone, both, name):
     assert expected and rows(both, call(name, study="'two'")) == expected
 
 
-@pytest.mark.parametrize("name", OF_A_STUDY)
+@pytest.mark.parametrize(
+    "name", [name for name in OF_A_STUDY if name != "adjust_pvalues"]
+)  # It reads what it is given.
 def test_a_function_does_not_guess_among_studies(both, name):
     with pytest.raises(duckdb.Error, match=r"Several studies are attached \(one, two\). Name one with study :="):
         both.execute(call(name)).fetchall()
@@ -129,7 +131,7 @@ def test_a_function_does_not_guess_among_studies(both, name):
 @pytest.mark.parametrize("name", OF_A_STUDY)
 def test_a_function_needs_nothing_of_the_applications_database(host, name):
     assert "own" not in host.sql(call(name, study="'two'")).columns
-    with pytest.raises(duckdb.Error, match="No study is attached as 'three'"):
+    with pytest.raises(duckdb.Error, match=r"No study is attached as 'three'|'three' is not one"):
         host.sql(call(name, study="'three'"))
 
 
@@ -185,9 +187,19 @@ def test_columns_match_in_any_case_and_others_may_have_any_name(alone):
 
 def test_two_studies_are_joined_beside_the_applications_tables(host):
     tests = {name: f"({DE[:-1]}, study := '{name}'))" for name in ("one", "two")}
-    joined = "SELECT gene_id, a.gene_name, a.log2fc, b.gene_name, b.log2fc, own FROM {} a JOIN {} b USING (gene_id), counts"
+    joined = (
+        "SELECT gene_id, a.gene_name, a.log2fc, b.gene_name, b.log2fc, own FROM {} a JOIN {} b USING (gene_id), counts"
+    )
     found = rows(host, joined.format(tests["one"], tests["two"]))
     assert len(found) >= 40 and found == rows(host, joined.format("one.tests", "two.tests"))
+
+
+def test_the_applications_own_names_stay_within_reach(paths):
+    own = "CREATE TABLE samples AS FROM two.samples WHERE sample_id NOT LIKE '%1'; CREATE MACRO pca() AS TABLE SELECT 7"
+    with application(attach(paths)[1], own) as connection:
+        for sheet, samples in [("samples", 6), ("memory.main.samples", 4)]:
+            assert len(rows(connection, f"FROM norm_factors(sheet := '{sheet}', study := 'two')")) == samples
+        assert connection.execute("FROM memory.pca()").fetchall() == [(7,)]
 
 
 def test_registering_twice_stores_nothing_and_changes_no_setting(tmp_path, paths):
@@ -215,19 +227,18 @@ def test_functions_outlive_the_connection_that_added_them_first(paths):
         assert rows(kept, DE) == rows(kept, "FROM tests")
 
 
-@pytest.mark.parametrize("shared", [False, True], ids=["a cursor each", "one study"])
-def test_threads_get_their_own_answers(paths, shared):
-    queries = [f"{DE[:-1]}, min_log2fc := {threshold})" for threshold in (0, 0.5, 1)] * 2
+@pytest.mark.parametrize("own", ["cursor", "connection"])
+def test_threads_get_their_own_answers(paths, own):
+    queries = [f"{DE[:-1]}, min_log2fc := {threshold})" for threshold in (0, 0.5, 1)]
     queries += ["FROM multiread_counts()", "FROM norm_factors()"]
 
     def answer(query):
-        if shared:
-            return study.sql(query).order("ALL").fetchall()
-        with study.connection.cursor() as cursor:
-            rnaduck.register(cursor)
-            return cursor.sql(query).order("ALL").fetchall()
+        mine = rnaduck.Study(study.connection.cursor()) if own == "cursor" else rnaduck.connect(path, read_only=True)
+        with mine:
+            return mine.sql(query).order("ALL").fetchall()
 
-    with rnaduck.connect(paths["one"], read_only=True) as study, ThreadPoolExecutor(4) as pool:
+    path = paths["one"]
+    with rnaduck.connect(path, read_only=True) as study, ThreadPoolExecutor(4) as pool:
         found = list(pool.map(answer, queries))
         assert found == [study.sql(query).order("ALL").fetchall() for query in queries]
 
@@ -273,7 +284,7 @@ import rnaduck
 warnings.simplefilter("ignore", rnaduck.RnaduckWarning)
 with rnaduck.connect() as study:
     study.load(annotation="genes.gtf", samples="samples.csv")
-    assert study.sql("FROM de('treated', 'control')").fetchall()
+    assert study.sql("{DE}").fetchall()
 assert state() == before, [pair for pair in zip(before, state()) if pair[0] != pair[1]]
 """)
     folder = paths["one"].with_suffix("")

@@ -31,7 +31,9 @@ from rnaduck.udfs.threads import parallel_map
 MATRIX = "gene_id,c1,c2,t1,t2\n" + "".join(f"g{n},{50 + n},{60 + n % 7},{70 + 3 * n},{90 + n % 5}\n" for n in range(40))
 SHEET = "sample,condition\nc1,control\nc2,control\nt1,treated\nt2,treated\n"
 DE = "de('treated', 'control', method := 'voom')"
-TABLE = """CREATE TABLE t AS FROM (VALUES (1, 'é,"y;', NULL, 1e-20, [1, 2]), (22, 'b', 3, 1.5, [])) v(a, b, c, d, l);\n"""
+TABLE = (
+    """CREATE TABLE t AS FROM (VALUES (1, 'é,"y;', NULL, 1e-20, [1, 2]), (22, 'b', 3, 1.5, [])) v(a, b, c, d, l);\n"""
+)
 
 
 @pytest.fixture(scope="module")
@@ -78,7 +80,7 @@ SELECT nope; SELECT 'not reached';
 .read inner.sql
 .mode duckbox
 .maxrows 6
-FROM range(20001);
+FROM range(20001) AS r(a_long_name_for_a_column);
 .mode list
 BEGIN; DELETE FROM t; ROLLBACK;
 SELECT count(*) FROM t"""
@@ -131,7 +133,9 @@ def test_mistakes_get_a_message_and_the_shell_goes_on():
 
 
 def test_results_go_to_files_and_changes_are_kept():
-    script = f"CREATE TABLE mine AS FROM {DE};\n.mode csv\n.once 'a b.csv'\nFROM mine;\n.mode json\n.timer on\nFROM mine;"
+    script = (
+        f"CREATE TABLE mine AS FROM {DE};\n.mode csv\n.once 'a b.csv'\nFROM mine;\n.mode json\n.timer on\nFROM mine;"
+    )
     done = shell(script, "study.duckdb")
     with rnaduck.connect("study.duckdb") as study:
         expected = study.sql("SELECT gene_id, padj FROM mine").fetchall()
@@ -173,7 +177,15 @@ def test_a_study_that_another_process_reads_is_opened_for_reading():
 
 def test_enter_runs_only_what_is_complete():
     complete = ["", "SELECT 'é';", "SELECT 1; -- done", "SELECT 1; /* done */", ".help", "-- a\n.help", "SELECT 1;\n.q"]
-    open_ended = ["SELECT 1", "SELECT ';", 'SELECT ";', "SELECT 1; /* ;", "SELECT 1 -- ;", "SELECT 1; FROM", "SELECT\n.5"]
+    open_ended = [
+        "SELECT 1",
+        "SELECT ';",
+        'SELECT ";',
+        "SELECT 1; /* ;",
+        "SELECT 1 -- ;",
+        "SELECT 1; FROM",
+        "SELECT\n.5",
+    ]
     assert [text for text in complete + open_ended if is_complete(text)] == complete
 
 
@@ -215,7 +227,7 @@ def test_ctrl_c_stops_a_python_function(monkeypatch, query):
         time.sleep(0.02)
         return [0.5]
 
-    monkeypatch.setattr(voom, "voom_test", lambda *_: parallel_map(step, range(100_000)))
+    monkeypatch.setattr(voom, "voom_test", lambda *_: parallel_map(step, range(1000)))
     monkeypatch.setattr(lists, "_find", lambda _: step)
     session = Session("study.duckdb", read_only=True)
     with pytest.raises(KeyboardInterrupt):
@@ -244,8 +256,8 @@ def test_a_conversation_on_a_terminal(tmp_path):
     child.expect(r"\.\.\.>")
     answer("7 AS answer;\r", " 42 ")
     answer("FROM range(100);\r", r"100 rows\s+\(40 shown\)")
-    child.send("SELECT count(*) + 1000 FROM sampl\t")
-    child.expect("es")
+    child.send("SELECT min(1000 + 4) FROM provena\t")
+    child.expect("nce")
     answer(";\r", " 1004 ")
     child.send("SELECT 'abandoned")
     child.expect("abandoned")

@@ -160,7 +160,8 @@ class Interpreter:
         elif dotted in usages:
             self._print_list({f"{dotted} {usages[dotted][0]}": usages[dotted][1]})
         else:
-            known = [found.name for found in (*reference.functions(connection), *reference.relations(connection))]
+            known = [function.name for function in reference.functions(connection)]
+            known += [relation.name for relation in reference.relations(connection)]
             raise RnaduckError(
                 f"There is no help on {name}.{_hint(name, known)} .tables and .functions list the names."
             )

@@ -63,16 +63,16 @@ _rna_totals AS (
 )
 
 SELECT l.sample_id, g.gene_id, coalesce(sum(t.count), 0) AS count
-FROM query_table('"' || replace(coalesce(study, current_database()), '"', '""') || '"._rna.read_libraries') AS l
-CROSS JOIN query_table('"' || replace(coalesce(study, current_database()), '"', '""') || '"._rna.genes') AS g
+FROM query_table(_rna_study(study) || '._rna.read_libraries') AS l
+CROSS JOIN query_table(_rna_study(study) || '._rna.genes') AS g
 LEFT JOIN _rna_totals AS t ON l.library_key = t.library_key AND g.gene_key = t.gene_key
 WHERE (
     SELECT if(study IS NULL AND v.studies > 1, error(v.refusal), TRUE)
-    FROM query_table('"' || replace(coalesce(study, current_database()), '"', '""') || '"._rna.attached_studies') AS v
+    FROM query_table(_rna_study(study) || '._rna.attached_studies') AS v
 )
 GROUP BY l.sample_id, g.gene_id
 HAVING NOT EXISTS (
-    SELECT 1 FROM query_table('"' || replace(coalesce(study, current_database()), '"', '""') || '"._rna.needs_genome')
+    SELECT 1 FROM query_table(_rna_study(study) || '._rna.needs_genome')
 );
 
 COMMENT ON MACRO TABLE count_genes IS -- noqa: PRS

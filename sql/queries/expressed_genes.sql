@@ -15,7 +15,8 @@ WITH _rna_sheet AS (
         ))
         FROM query_table(if(
             (json_serialize_plan(coalesce(
-                'DESCRIBE FROM ' || '"' || replace(study, '"', '""') || '".' || coalesce(sheet, 'samples'), 'FROM'
+                'DESCRIBE FROM ' || if(study IS NULL, NULL, _rna_study(study)) || '.' || coalesce(sheet, 'samples'),
+                'FROM'
             )) ->> 'error') = 'false',
             '"' || replace(study, '"', '""') || '".' || coalesce(sheet, 'samples'),
             coalesce(sheet, 'samples')
@@ -28,8 +29,7 @@ WITH _rna_sheet AS (
             'DESCRIBE FROM "' || replace(coalesce(study, current_database()), '"', '""') || '"._rna.format'
         ) ->> 'error') = 'false'
             THEN 'FROM "' || replace(coalesce(study, current_database()), '"', '""') || '"._rna.excluded_samples'
-        WHEN study IS NULL THEN 'SELECT NULL::VARCHAR AS sample_id LIMIT 0'
-        ELSE error('No study is attached as ''' || study || '''. SHOW DATABASES lists the names.')
+        ELSE 'SELECT NULL::VARCHAR AS sample_id LIMIT 0'
     END) AS e
 ),
 
@@ -41,7 +41,8 @@ _rna_counts AS NOT MATERIALIZED (
         ))
         FROM query_table(if(
             (json_serialize_plan(coalesce(
-                'DESCRIBE FROM ' || '"' || replace(study, '"', '""') || '".' || coalesce(source, 'counts'), 'FROM'
+                'DESCRIBE FROM ' || if(study IS NULL, NULL, _rna_study(study)) || '.' || coalesce(source, 'counts'),
+                'FROM'
             )) ->> 'error') = 'false',
             '"' || replace(study, '"', '""') || '".' || coalesce(source, 'counts'),
             coalesce(source, 'counts')

@@ -4,7 +4,7 @@
 CREATE OR REPLACE MACRO fragments_of(gene, study := NULL) AS TABLE
 WITH _rna_named AS (
     SELECT g.gene_id
-    FROM query_table('"' || replace(coalesce(study, current_database()), '"', '""') || '"._rna.genes') AS g
+    FROM query_table(_rna_study(study) || '._rna.genes') AS g
     WHERE gene::VARCHAR IN (g.gene_id, g.gene_name)
     -- An id goes before other genes' names.
     QUALIFY rank() OVER (ORDER BY g.gene_id = gene::VARCHAR DESC) = 1
@@ -22,9 +22,9 @@ _rna_fragments AS (
         -- A supplementary record speaks for its read only if nothing else of it is here.
         coalesce(min(nullif(o.status, 'supplementary')), 'supplementary') AS status,
         list_sort(list_distinct(flatten(list(o.other_genes)))) AS other_genes
-    FROM query_table('"' || replace(coalesce(study, current_database()), '"', '""') || '"._rna.touch_outcomes') AS o
+    FROM query_table(_rna_study(study) || '._rna.touch_outcomes') AS o
     INNER JOIN _rna_named AS n ON o.gene_id = n.gene_id
-    INNER JOIN query_table('"' || replace(coalesce(study, current_database()), '"', '""') || '"._rna.records') AS r
+    INNER JOIN query_table(_rna_study(study) || '._rna.records') AS r
         ON o.library_key = r.library_key AND o.class_id = r.class_id
     GROUP BY r.sample_id, r.read_id, o.gene_id
 )
@@ -43,17 +43,17 @@ SELECT
 FROM _rna_fragments AS f
 WHERE NOT EXISTS (
     SELECT 1
-    FROM query_table('"' || replace(coalesce(study, current_database()), '"', '""') || '"._rna.attached_studies') AS v
+    FROM query_table(_rna_study(study) || '._rna.attached_studies') AS v
     WHERE CASE
         WHEN study IS NULL AND v.studies > 1 THEN error(v.refusal)
         WHEN EXISTS (
             SELECT 1
-            FROM query_table('"' || replace(coalesce(study, current_database()), '"', '""') || '"._rna.libraries') AS l
+            FROM query_table(_rna_study(study) || '._rna.libraries') AS l
             WHERE l.kind = 'counts' OR NOT l.has_alignments
         ) THEN error('fragments_of() needs reads, but the study has only counts or was loaded with --no-alignments.')
         WHEN EXISTS (
             SELECT 1
-            FROM query_table('"' || replace(coalesce(study, current_database()), '"', '""') || '"._rna.needs_genome')
+            FROM query_table(_rna_study(study) || '._rna.needs_genome')
         ) THEN TRUE
         WHEN NOT EXISTS (SELECT 1 FROM _rna_named) THEN error(concat('No gene has the id or name ''', gene, '''.'))
     END

@@ -3,14 +3,12 @@
 -- It must have the columns `needed`, which by default are those that functions read of the usual one.
 -- `given` and `usual` go into COLUMNS(), so they cannot hold an error().
 -- At most one of the CTEs is read, and the other costs no planning.
--- Reads: _rna_exists, _rna_having, _rna_quoted
+-- Reads: _rna_exists, _rna_having, _rna_quoted, _rna_study
 CREATE OR REPLACE TEMP MACRO _rna_input(argument, given, usual, study, needed := NULL) AS TABLE
 WITH _rna_of_study AS (  -- noqa: ST03
     SELECT *
     FROM query_table(CASE
-        WHEN NOT _rna_exists(_rna_quoted(study) || '._rna.format')
-            THEN error('No study is attached as ''' || study || '''. SHOW DATABASES lists the names.')
-        WHEN _rna_exists(_rna_quoted(study) || '.' || coalesce(given::VARCHAR, usual))
+        WHEN _rna_exists(_rna_study(study) || '.' || coalesce(given::VARCHAR, usual))
             THEN _rna_quoted(study) || '.' || coalesce(given::VARCHAR, usual)
         ELSE coalesce(given::VARCHAR, usual)
     END)

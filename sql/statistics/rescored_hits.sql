@@ -1,6 +1,6 @@
 -- `read_hits` under another scoring rule, from the stored classes: no file is read.
 -- Each value that goes into the text of the query is a number, a truth value or a word from a list.
--- Reads: _rna_one_study, _rna_quoted, _rna_stored
+-- Reads: _rna_one_study, _rna_quoted, _rna_stored, _rna_study
 CREATE OR REPLACE TEMP MACRO rescored_hits(
     score := NULL, mismatch_cost := NULL, tolerance := 0.5, max_distance := NULL, genes_only := FALSE, study := NULL
 ) AS TABLE
@@ -11,7 +11,7 @@ FROM query(format(
     || ' mismatch_cost := {3}, tolerance := {4}, genes_only := {5}, internals := {1})),'
     || ' _rna_classes AS (FROM {0}._rna.hit_classes(''_rna_assigned'', ''_rna_multireads'', internals := {1}))'
     || ' FROM {0}._rna.described_hits(''_rna_classes'', internals := {1})',
-    _rna_quoted(study),
+    _rna_study(study),
     '''' || replace(_rna_quoted(study), '''', '''''') || '._rna''',
     CASE
         WHEN score IS NULL THEN 'NULL'

@@ -2,12 +2,13 @@
 -- `degnorm`. One row per sample, gene and position from the 5' end: the observed `depth`, and `restored` on its scale.
 -- A sample's abundance is its area, corrected for its loss. The envelope is the highest depth over abundance in any
 -- sample (Xiong et al. 2019), so it includes the noise of the deepest one at each position.
--- Reads: _rna_exists, _rna_input, _rna_quoted
+-- Reads: _rna_exists, _rna_input, _rna_one_study, _rna_quoted
 CREATE OR REPLACE TEMP MACRO restored_coverage(
     genes, degradation := NULL, coverage := 'coverage', study := NULL
 ) AS TABLE
 WITH _rna_wanted AS MATERIALIZED (
     SELECT unnest(coalesce(try_cast(genes AS VARCHAR[]), [genes::VARCHAR])) AS gene_id
+    WHERE NOT EXISTS (SELECT 1 FROM _rna_one_study(study))
 ),
 
 _rna_stored_losses AS (  -- noqa: ST03

@@ -30,7 +30,7 @@ EXAMPLES = {
     "pure": "'control'",
     "comparisons": "['treated:control', 'control:treated']",
     "methods": "['voom']",
-    "gene": "'SIMG000007'",
+    "gene": "'SIMG000027'",  # It has a close copy.
     "genes": "'SIMG000007'",
     **dict.fromkeys(["relation", "result", "results", "truth", "fit", "a", "b"], "'tests'"),
 }
@@ -64,7 +64,7 @@ def paths(tmp_path_factory):
     """Two studies that share their names of samples and genes, and nothing else."""
     folder, paths = tmp_path_factory.mktemp("embedding"), {}
     for name, seed, genes in [("one", 1, 40), ("two", 2, 60)]:
-        made = rnaduck.simulate(folder / name, seed=seed, genes=genes, fragments=3000, families=8, origins=False)
+        made = rnaduck.simulate(folder / name, seed=seed, genes=genes, fragments=3000, families=8, identity=(0.94, 1))
         paths[name] = folder / f"{name}.duckdb"
         with rnaduck.connect(paths[name]) as study:
             study.load(annotation=made.annotation, samples=made.samples)
@@ -115,9 +115,11 @@ def host(paths):
 
 
 @pytest.mark.parametrize("name", OF_A_STUDY)
-def test_a_function_reads_the_study_that_is_named(alone, both, name):
-    expected = rows(alone, call(name))
-    assert expected and rows(both, call(name, study="'two'")) == expected
+def test_a_function_reads_the_study_that_is_named(paths, alone, both, name):
+    genome = paths["two"].with_suffix("") / "genome.fa"
+    given = {"fasta": f"'{genome}'"} if "fasta := NULL" in TABLE_FUNCTIONS[name].parameters else {}
+    expected = rows(alone, call(name, **given))
+    assert expected and rows(both, call(name, study="'two'", **given)) == expected
 
 
 @pytest.mark.parametrize(

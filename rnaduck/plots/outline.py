@@ -40,6 +40,8 @@ class Outline:
         self.connection = connection = study.connection if isinstance(study, Study) else study
         if db.format_version(connection) is None:
             raise RnaduckError("The database is not a study. `rnaduck load` or `rnaduck run` makes one.")
+        if db.value_of(connection, "SELECT studies FROM _rna.attached_studies") > 1:
+            raise RnaduckError("Several studies are attached. To draw one, open it alone with rnaduck.connect().")
         register(connection)
         self.results = stored_results(connection)
         self.samples: int = db.value_of(connection, "SELECT count(*) FROM samples")
@@ -88,7 +90,7 @@ class Outline:
 
     def need_counts(self) -> None:
         if not self.has_counts:
-            raise Unavailable("The study has no gene counts. `rnaduck load` adds samples.")
+            raise Unavailable("The study has no gene counts. `rnaduck load` adds them.")
 
     def need_reads(self) -> None:
         self.need_counts()

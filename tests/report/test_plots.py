@@ -111,6 +111,9 @@ def test_refusals_name_the_cause(counts_file, tmp_path):
         ]:
             with pytest.raises(RnaduckError, match=message):
                 call()
+        study.sql(f"ATTACH '{shutil.copy(counts_file, tmp_path / 'other.duckdb')}'")
+        with pytest.raises(RnaduckError, match="Several studies"):
+            plots.mds(study)
 
 
 def problems(**loaded):

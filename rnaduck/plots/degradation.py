@@ -68,12 +68,12 @@ def di_correlations(study: Outline, variable: str | None = None) -> Definition:
     if samples > MOST_CORRELATED:
         raise Unavailable(f"Correlations are drawn for at most {MOST_CORRELATED} samples.")
     encoding = {
-        "x": sample_axis(samples, "other_id"),
-        "y": sample_axis(samples),
+        "x": sample_axis(samples, "other_id", labelOverlap=True),
+        "y": sample_axis(samples, labelOverlap=True),
         "color": number("correlation", "Correlation", scale={"scheme": "blueorange", "domain": [-1, 1]}),
         "tooltip": tips(sample_id="", other_id="", correlation=".2f"),
     }
-    side = max(sample_extent(samples), 160)
+    side = min(max(sample_extent(samples), 160), marks.WIDTH)
     return Definition(
         "Do samples lose the same genes?",
         "The correlation of two samples' DI over the genes. It matters only where the DI is well above 0. "

@@ -48,5 +48,5 @@ def problem_samples(study: Outline) -> dict[str, Any]:
             for row in fetch(study.connection, query).to_pylist():
                 problems.setdefault(row["sample_id"], []).append(row["problem"])
             queries.append(query)
-    worst_first = sorted(problems.items(), key=lambda item: (-len(item[1]), item[0]))
+    worst_first = sorted(problems.items(), key=lambda item: -len(item[1]))
     return {"sql": "\n\n".join(queries), "samples": dict(worst_first)}

@@ -4,7 +4,7 @@
 WITH runs AS (
     SELECT *, ceil(max(stop) OVER (PARTITION BY gene_id) / 60)::INTEGER AS width
     FROM coverage
-    WHERE gene_id IN (SELECT unnest($genes))
+    WHERE list_contains($genes, gene_id)
 ),
 
 pieces AS (

@@ -1,4 +1,4 @@
--- Samples whose expression is unlike that of their replicates. One row per such sample.
+-- Samples whose expression is unlike that of their replicates. One row per such sample, the oddest first.
 -- A distance is the root mean square log2 ratio to a group's median, over the 2,000 most abundant genes.
 -- Among fewer than three replicates nobody can say which is the odd one.
 WITH scaled AS MATERIALIZED (
@@ -59,4 +59,4 @@ SELECT
     END AS problem
 FROM compared
 WHERE problem IS NOT NULL
-ORDER BY sample_id;
+ORDER BY to_own DESC, sample_id ASC;

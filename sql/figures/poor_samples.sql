@@ -1,4 +1,4 @@
--- Samples whose quality figures stand out. One row per sample and problem.
+-- Samples whose quality figures stand out. One row per sample and problem, the most degraded samples first.
 -- What is normal depends on the organism and the kit, so most rules compare a sample with the study's median.
 -- They are rules of thumb, which say where to look; none excludes a sample.
 WITH totals AS (
@@ -25,6 +25,7 @@ usual AS (
 judged AS (
     SELECT
         own.sample_id,
+        own.degraded_share,
         unnest([
             CASE
                 WHEN own.counted = 0 THEN 'has no counts at all'
@@ -85,4 +86,4 @@ judged AS (
 
 SELECT sample_id, problem FROM judged
 WHERE problem IS NOT NULL
-ORDER BY sample_id, problem;
+ORDER BY degraded_share DESC NULLS LAST, sample_id ASC, problem ASC;

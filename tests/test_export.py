@@ -342,6 +342,8 @@ def test_multiqc_shows_every_section_and_runs_no_name(aligned, peer):
     assert shares == pytest.approx({name: 100 * (4 * n + 4) / (4 * n + 5) for n, name in enumerate(SAMPLES)})
     views = ["assignment_summary", "read_distribution", "biotype_counts", "gene_body_coverage"]
     assert {f"rnaduck_{view}_plot" for view in views} <= set(report["report_plot_data"])
+    for line in report["report_plot_data"]["rnaduck_gene_body_coverage_plot"]["datasets"][0]["lines"]:
+        assert [x for x, _ in line["pairs"]] == list(range(1, 101))
     assert not any("<" in path.read_text() for path in Path("content").iterdir())
 
 
@@ -370,6 +372,7 @@ def test_multiqc_content_of_a_matrix_has_what_needs_no_reads(study):
         ("expression", "old.csv", {"wide": "gene_id"}, "holds numbers"),
         ("FROM counts UNION ALL FROM counts", "old.csv", {"wide": "count"}, "several rows for one sample and gene"),
         ("FROM counts LIMIT 0", "old.csv", {"wide": "count"}, "has no rows"),
+        ("FROM counts LIMIT 0", "old.csv", {"wide": "count", "sample": "007"}, "no values for '007'"),
         ("edger", "old.csv", {"method": "voom"}, "edgeR has no method 'voom'"),
         ("deseq2", "old.csv", {"compare": "x:control"}, "'x'"),
         ("bigwig", "old.bw", {"sample": "007"}, "needs reads"),

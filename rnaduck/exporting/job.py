@@ -74,6 +74,8 @@ class Job:
     def samples(self, chosen: Samples = ()) -> list[str]:
         """The chosen samples, or else all in the order of the table `samples`."""
         known = self._texts("SELECT sample_id FROM main.samples")
+        if not known:
+            raise RnaduckError("The study has no samples. `rnaduck load` adds them.")
         names = list(dict.fromkeys([chosen] if isinstance(chosen, str) else chosen))
         if unknown := [name for name in names if name not in known]:
             raise RnaduckError(f"The study has no sample {listing(unknown)}. Its samples are {listing(known)}.")

@@ -1,5 +1,6 @@
 """Wide matrices: a row for each gene or exon, and a column for each sample."""
 
+import itertools
 from typing import NamedTuple
 
 import duckdb
@@ -67,9 +68,15 @@ def _write(
 def write_matrix(job: Job, rows: duckdb.DuckDBPyRelation, column: str, samples: Samples, gene_names: bool) -> None:
     matrix_format = job.choose_format(*TABLE_FORMATS, "h5ad")
     draft = job.draft()
-    matrix = _spread(job, of_samples(job, rows, samples), column, job.samples(samples))
-    if lacking := [name for name in (job.samples(samples) if samples else []) if name not in matrix.samples]:
+    order = job.samples(samples)
+    cells = _fetch_cells(job, of_samples(job, rows, samples), column)
+    found = set(cells["sample_id"].unique().to_pylist())
+    if samples and (lacking := [name for name in order if name not in found]):
         raise RnaduckError(f"{job.what} has no values for {listing(lacking)}. Fits leave out the excluded samples.")
+    if not found:
+        raise RnaduckError(f"{job.what} has no rows, so there is no matrix to write.")
+    matrix = _spread(job, cells, order)
+    del cells
     if matrix_format == "h5ad":
         from rnaduck.exporting.h5ad import write_h5ad
 
@@ -87,9 +94,8 @@ def write_matrix(job: Job, rows: duckdb.DuckDBPyRelation, column: str, samples: 
     write_batches(job, table.to_reader(batch_rows), matrix_format, draft)
 
 
-def _spread(job: Job, rows: duckdb.DuckDBPyRelation, column: str, sample_order: list[str]) -> Matrix:
+def _spread(job: Job, cells: pa.Table, sample_order: list[str]) -> Matrix:
     """DuckDB's PIVOT would run the query twice, and rename samples that differ only in letter case."""
-    cells = _fetch_cells(job, rows, column)
     samples, sample_of_cell = _in_order(cells["sample_id"], pa.array(sample_order, pa.string()))
     gene_order = job.connection.sql("SELECT gene_id FROM _rna.genes ORDER BY gene_key").to_arrow_table()[0]
     genes, key_of_cell = _in_order(cells["gene_id"], gene_order)
@@ -119,10 +125,8 @@ def _fetch_cells(job: Job, rows: duckdb.DuckDBPyRelation, column: str) -> pa.Tab
         raise RnaduckError(f"A matrix holds numbers, but {column} does not. Name another column with --wide.")
     batches = [
         pa.record_batch([*(batch[name].dictionary_encode() for name in ids), batch["value"]], [*ids, "value"])
-        for batch in reader
+        for batch in itertools.chain(reader, [pa.RecordBatch.from_pylist([], reader.schema)])
     ]
-    if not sum(map(len, batches)):
-        raise RnaduckError(f"{job.what} has no rows, so there is no matrix to write.")
     cells = pa.Table.from_batches(batches).unify_dictionaries()
     if lacking := [name for name in ids if cells[name].null_count]:
         raise RnaduckError(f"Some rows of {job.what} have no {lacking[0]}, and so no place in a matrix.")

@@ -77,9 +77,12 @@ def _plots(job: Job, samples: list[str]) -> Iterator[Section]:
                 SELECT sample_id, {key}, sum({value})::DOUBLE AS total FROM main.{view}
                 WHERE list_contains(?, sample_id) GROUP BY ALL HAVING total IS NOT NULL ORDER BY ALL
             """
-            data: dict[str, dict[str, float]] = {}
+            data: dict[str, Any] = {}
             for name, place, total in job.connection.execute(query, [samples]).fetchall():
-                data.setdefault(_label(name), {})[_label(str(place))] = total
+                if plot_type == "linegraph":  # As a key, x would be text, and sorted as such.
+                    data.setdefault(_label(name), []).append([place, total])
+                else:
+                    data.setdefault(_label(name), {})[_label(place)] = total
             axes = {"xlab": key.capitalize(), "ylab": value.replace("_", " ").capitalize()}
             settings = {"id": f"rnaduck_{view}_plot", "title": f"rnaduck: {title}"}
             if data:

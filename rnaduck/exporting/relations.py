@@ -37,5 +37,7 @@ def _query(job: Job) -> str:
             f'"FROM pca()"; or a table or view: {unquoted(names, 50)}.'
         )
     if [statement.type for statement in duckdb.extract_statements(job.what)] != [duckdb.StatementType.SELECT]:
-        raise RnaduckError("Only one query that reads can be exported. `rnaduck sql` runs other statements.")
+        raise RnaduckError(
+            "Only one query that reads can be exported, and a PIVOT only with IN (...). `rnaduck sql` runs the others."
+        )
     return job.what

@@ -8,6 +8,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import duckdb
+
 from rnaduck.database import format_version
 from rnaduck.errors import RnaduckError
 from rnaduck.exporting.job import Job
@@ -58,6 +60,10 @@ def export(
         write = _writer(job)
         try:
             write(job, **_given(options, write, what))
+        except duckdb.Error as error:
+            if "UDF: KeyboardInterrupt" in str(error):  # Ctrl-C within a fit
+                raise KeyboardInterrupt from None
+            raise
         except OSError as error:  # A full disk; or a query that fails late, as Arrow reports it.
             if isinstance(error, BrokenPipeError):
                 raise

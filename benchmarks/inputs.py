@@ -11,6 +11,7 @@ _STUDIES = {
     "single": "--seed 2 --samples 2 --fragments 20000000 --single",
     "unsorted": "--seed 3 --samples 2 --fragments 10000000 --no-sort",
     "tenfold": "--seed 4 --samples 1 --fragments 100000000",
+    "cohort": "--seed 5 --samples 2 --fragments 800000",
 }
 
 

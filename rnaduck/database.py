@@ -22,13 +22,14 @@ IN_MEMORY = ":memory:"
 
 # DuckDB would otherwise download an extension when a query hints at one.
 _OFFLINE = "SET autoinstall_known_extensions = false"
+_HEADER_BYTES = 3 * 4096
 
 
 def open_database(path: str, *, read_only: bool = False) -> Connection:
+    # The name is always a file's: DuckDB would take "md:x" or "s3://x" for a server.
+    file = None if path == IN_MEMORY else Path(path).absolute()
     try:
-        # The name is always a file's: DuckDB would take "md:x" or "s3://x" for a server.
-        location = path if path == IN_MEMORY else str(Path(path).absolute())
-        connection = duckdb.connect(location, read_only=read_only and path != IN_MEMORY)
+        connection = duckdb.connect() if file is None else _connect(file, read_only)
     except duckdb.Error as error:
         if "lock" in str(error).lower():
             raise RnaduckError(
@@ -50,7 +51,44 @@ def open_database(path: str, *, read_only: bool = False) -> Connection:
             f"{path} has format version {version}, but this rnaduck reads up to {FORMAT_VERSION}. Upgrade rnaduck."
         )
     limit_queries(connection)
+    if file and not read_only:
+        _clear_spilled(connection, file)
     return connection
+
+
+def _connect(file: Path, read_only: bool) -> Connection:
+    """A kill or a full disk can leave a new file with only the start of DuckDB's headers, which nothing could open."""
+    if read_only:
+        return duckdb.connect(file, read_only=True)
+    try:
+        return duckdb.connect(file)
+    except duckdb.Error as error:
+        if "lock" in str(error).lower() or not _is_unfinished(file):
+            raise
+    file.resolve().unlink()
+    try:
+        return duckdb.connect(file)
+    except duckdb.Error as error:
+        if "lock" not in str(error).lower() and _is_unfinished(file):
+            file.resolve().unlink()
+        raise
+
+
+def _is_unfinished(file: Path) -> bool:
+    if not file.is_file() or file.stat().st_size >= _HEADER_BYTES:
+        return False
+    start = file.read_bytes()
+    return not start or start[8:12] == b"DUCK"
+
+
+def _clear_spilled(connection: Connection, file: Path) -> None:
+    """What DuckDB had spilled when a process was killed. No other has the study open, or this one could not write."""
+    folder = file.with_name(f"{file.name}.tmp")
+    if folder.is_dir() and value_of(connection, "FROM duckdb_connection_count()") == 1:
+        with contextlib.suppress(OSError):  # The folder may hold a user's files too.
+            for spilled in folder.glob("duckdb_temp_*"):
+                spilled.unlink()
+            folder.rmdir()
 
 
 def open_study(path: str | os.PathLike[str], *, read_only: bool = False) -> Connection:

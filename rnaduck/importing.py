@@ -73,14 +73,14 @@ def read_imports(options: LoadOptions, sheet: Sheet, transcript_genes: Callable[
             files = [(sample_id, _file_of(options.counts)) for sample_id in matrix.sample_ids]
         matrix = matrix if options.lengths is None else with_lengths(matrix, options.lengths)
         imports.append(
-            Import(GENE_COUNTS, matrix, files, _checksums(*(path for _, path in files), _file_of(options.lengths)))
+            Import(GENE_COUNTS, matrix, files, checksums(*(path for _, path in files), _file_of(options.lengths)))
         )
         sample_ids = sample_ids or matrix.sample_ids
     elif options.lengths is not None:
         raise RnaduckError("Lengths go with imported counts. Give --counts too.")
     if options.exon_counts is not None:
         matrix, path = read_exon_matrix(options.exon_counts, sample_ids), _file_of(options.exon_counts)
-        imports.append(Import(EXON_COUNTS, matrix, [(name, path) for name in matrix.sample_ids], _checksums(path)))
+        imports.append(Import(EXON_COUNTS, matrix, [(name, path) for name in matrix.sample_ids], checksums(path)))
     return imports
 
 
@@ -88,16 +88,16 @@ def _file_of(source: object) -> Path | None:
     return Path(source).absolute() if isinstance(source, str | os.PathLike) else None
 
 
-def _checksums(*paths: Path | None) -> dict[str, str]:
-    checksums = {}
+def checksums(*paths: Path | None) -> dict[str, str]:
+    found = {}
     for path in dict.fromkeys(paths):
         if path and path.is_file():
             digest = 0
             with path.open("rb") as file:
                 while block := file.read(1 << 20):
                     digest = zlib.crc32(block, digest)
-            checksums[str(path)] = f"crc32:{digest:08x}:{path.stat().st_size}"
-    return checksums
+            found[str(path)] = f"crc32:{digest:08x}:{path.stat().st_size}"
+    return found
 
 
 def store_import(connection: db.Connection, given: Import, replace: bool) -> list[str]:

@@ -7,6 +7,7 @@ import itertools
 import json
 import operator
 import os
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from rnaduck import database as db
@@ -15,56 +16,115 @@ from rnaduck.annotation import Annotation
 from rnaduck.errors import RnaduckError, warn
 from rnaduck.gene_maps import GeneMaps, make_gene_maps, stored_annotation
 from rnaduck.importing import carry_over, counted_genes, has_gene_counts, store_import
-from rnaduck.lanes import count_lanes, in_lanes, total_size
+from rnaduck.lanes import count_lanes, explaining_full_disk, in_lanes, total_size
 from rnaduck.library import Reading
 from rnaduck.migration import create_study
 from rnaduck.options import LoadOptions, PathLike
-from rnaduck.parts import Part, merge_part, remove_reads
+from rnaduck.parts import Contents, Part, merge_part, remove_reads, stamp_of
 from rnaduck.planning import Plan, make_plan
 from rnaduck.progress import progress_bar
 from rnaduck.reads.kept import SEQUENCES
 from rnaduck.reads.scan import ScanSettings
 from rnaduck.reads.stages import Cores
 from rnaduck.recounting import rebuild_part
+from rnaduck.resources import Resources
 from rnaduck.results import drop_results
-from rnaduck.samples import store_samples
+from rnaduck.samples import put_in_order, store_samples
 from rnaduck.settling import build_part
+from rnaduck.udfs.machine import visible_cores
+
+Turn = Callable[[], contextlib.AbstractContextManager[None]]
 
 
 def load(connection: db.Connection, options: LoadOptions, scan: ScanSettings | None = None) -> None:
-    allowed = resources.current(options.threads, options.memory)
-    cores, lanes = Cores(allowed.threads), count_lanes(allowed)
-    memory = allowed.memory_for_writing(lanes) if allowed.memory_is_given or db.is_on_disk(connection) else None
-    plan = make_plan(connection, options, cores.count)
+    with resources.with_cluster(resources.current(options.threads, options.memory), options.scheduler) as allowed:
+        lanes = count_lanes(allowed)
+        memory = allowed.memory_for_writing(lanes) if allowed.memory_is_given or db.is_on_disk(connection) else None
+        with resources.writing(connection, allowed.threads, memory), explaining_full_disk():
+            _load(connection, options, make_plan(connection, options, allowed.threads), allowed, scan or ScanSettings())
+
+
+def _load(connection: db.Connection, options: LoadOptions, plan: Plan, allowed: Resources, scan: ScanSettings) -> None:
+    cores = Cores(allowed.threads)
+    if plan.moved:
+        rows = [(str(file), stamp_of(file), key) for key, file in plan.moved.items()]
+        with db.transaction(connection):
+            connection.executemany("UPDATE _rna.libraries SET path = ?, stamp = ? WHERE library_key = ?", rows)
     size = total_size([library.path for libraries in plan.to_read for library in libraries])
-    with (
-        resources.writing(connection, cores.count, memory),
-        progress_bar("Reading alignments", size, unit="B", show=options.progress and bool(plan.to_read)) as bar,
-    ):
-        uses_stored = plan.is_study and (plan.to_read or plan.to_recount) and not plan.annotation
-        maps = make_gene_maps(connection, stored_annotation(connection) if uses_stored else plan.annotation)
-        if plan.to_read and not maps.exons.gene_count:
-            warn("There is no annotation, so the reads are stored but not counted. Load one with --annotation.")
-        scan = dataclasses.replace(scan or ScanSettings(), keep_records=bool(plan.keep))
+    uses_stored = plan.is_study and (plan.to_read or plan.to_recount) and not plan.annotation
+    maps = make_gene_maps(connection, stored_annotation(connection) if uses_stored else plan.annotation)
+    if plan.to_read and not maps.exons.gene_count:
+        warn("There is no annotation, so the reads are stored but not counted. Load one with --annotation.")
+    scan = dataclasses.replace(scan, keep_records=bool(plan.keep))
+    with progress_bar("Reading alignments", size, unit="B", show=options.progress and bool(plan.to_read)) as bar:
         reading = Reading(
             maps.exons, cores, scan, plan.aliases, _path(options.fasta), SEQUENCES in plan.keep, bar.update, maps
         )
-        jobs = [functools.partial(rebuild_part, connection.cursor(), *job, reading) for job in plan.to_recount.items()]
+        with _parts(connection, plan, options, reading, allowed) as parts:
+            _store(connection, plan, options, maps, parts, _turn_to_write(connection, cores))
+    if allowed.client and plan.to_read:
+        with db.transaction(connection):
+            put_in_order(connection, plan.samples["sample_id"].to_pylist())
+
+
+@contextlib.contextmanager
+def _parts(
+    connection: db.Connection, plan: Plan, options: LoadOptions, reading: Reading, allowed: Resources
+) -> Iterator[Iterator[Part | Contents]]:
+    """Samples that are counted again come first. Only this process can read them, so they never go to a cluster."""
+    client = allowed.client
+    jobs = [functools.partial(rebuild_part, connection.cursor(), *job, reading) for job in plan.to_recount.items()]
+    if client is None:
         jobs += [functools.partial(build_part, job, reading, options.alignments, plan.keep) for job in plan.to_read]
-        with in_lanes(operator.call, jobs, cores, lanes) as parts:
-            # The first sample shares a transaction with the rest, so that a load that fails at once changes nothing.
-            # A new annotation or alias must reach all stored samples at once.
-            with db.transaction(connection):
-                _prepare(connection, plan, options, maps)
-                for part in itertools.islice(
-                    parts, len(jobs) if plan.to_recount or (plan.annotation and plan.has_reads) else 1
-                ):
-                    _add_sample(connection, part, plan, options)
-                _refuse_mixed_references(connection)
-            for part in parts:
-                with db.transaction(connection):
-                    _add_sample(connection, part, plan, options)
-                    _refuse_mixed_references(connection)
+    with in_lanes(operator.call, jobs, reading.cores, count_lanes(allowed)) as parts:
+        if client is None or not plan.to_read:
+            yield parts
+            return
+        from rnaduck.cluster import build_parts
+
+        with contextlib.closing(build_parts(client, plan.to_read, reading, options.alignments, plan.keep)) as arriving:
+            yield itertools.chain(parts, arriving)
+
+
+def _turn_to_write(connection: db.Connection, cores: Cores) -> Turn:
+    """Where the kernel would run more threads at once than are allowed, DuckDB takes half from the readers."""
+    share = max(1, cores.count // 2) if cores.count < visible_cores() else 0
+    if share:
+        connection.execute("SET threads = ?", [share])
+
+    @contextlib.contextmanager
+    def turn() -> Iterator[None]:
+        with contextlib.ExitStack() as held:
+            for _ in range(share):
+                held.enter_context(cores.one())
+            yield
+
+    return turn
+
+
+def _store(
+    connection: db.Connection,
+    plan: Plan,
+    options: LoadOptions,
+    maps: GeneMaps,
+    parts: Iterator[Part | Contents],
+    turn: Turn,
+) -> None:
+    # The first sample shares a transaction with the rest, so that a load that fails at once changes nothing.
+    # A new annotation or alias must reach all stored samples at once.
+    together = None if plan.to_recount or (plan.annotation and plan.has_reads) else 1
+    with contextlib.ExitStack() as committing, db.transaction(connection):
+        with turn():
+            _prepare(connection, plan, options, maps)
+        for part in itertools.islice(parts, together):
+            with turn():
+                _add_sample(connection, part, plan, options)
+        _refuse_mixed_references(connection)
+        committing.enter_context(turn())
+    for part in parts:
+        with turn(), db.transaction(connection):
+            _add_sample(connection, part, plan, options)
+            _refuse_mixed_references(connection)
 
 
 def _refuse_mixed_references(connection: db.Connection) -> None:
@@ -77,7 +137,7 @@ def _refuse_mixed_references(connection: db.Connection) -> None:
 
 
 def _path(given: PathLike | None) -> Path | None:
-    return None if given is None else Path(given)
+    return None if given is None else Path(given).absolute()
 
 
 def _prepare(connection: db.Connection, plan: Plan, options: LoadOptions, maps: GeneMaps) -> None:
@@ -115,7 +175,7 @@ def _store_annotation(connection: db.Connection, annotation: Annotation, maps: G
     db.record_step(connection, "load annotation", {"annotation": path}, {path: annotation.checksum})
 
 
-def _add_sample(connection: db.Connection, part: Part, plan: Plan, options: LoadOptions) -> None:
+def _add_sample(connection: db.Connection, part: Part | Contents, plan: Plan, options: LoadOptions) -> None:
     with contextlib.closing(part):
         remove_reads(connection, part.sample_id)
         merge_part(connection, part)

@@ -27,4 +27,5 @@ class LoadOptions:
     replace: bool = False
     threads: int | None = None
     memory: str | None = None
+    scheduler: Any = None
     progress: bool = False

@@ -3,6 +3,7 @@
 import operator
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import pyarrow as pa
 
@@ -15,12 +16,53 @@ from rnaduck.reads.pages import PageSpool
 
 
 @dataclass
+class LibraryContents:
+    facts: dict[str, Any]
+    tables: dict[str, pa.Table | pa.RecordBatchReader]
+    kept: dict[str, str]  # the type of each field of `--keep`
+    warnings: list[str]
+
+
+@dataclass
+class Contents:
+    """A part's rows alone, as a worker sends them. They can be read once."""
+
+    sample_id: str
+    libraries: list[LibraryContents]
+    tables: dict[str, pa.Table | pa.RecordBatchReader]
+    part: "Part | None" = None  # whose files must stay open meanwhile
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"part": None}
+
+    def contents(self) -> "Contents":
+        return self
+
+    def close(self) -> None:
+        for tables in (self.tables, *(library.tables for library in self.libraries)):
+            tables.clear()
+
+
+@dataclass
 class Part:
     sample_id: str
     libraries: list[Classified] = field(default_factory=list)
     spools: list[PageSpool] = field(default_factory=list)
     tables: dict[str, pa.Table] = field(default_factory=dict)  # those of all its libraries together
     coverage: BatchFile = field(default_factory=BatchFile)
+
+    def contents(self) -> Contents:
+        libraries = [
+            LibraryContents(
+                library.facts,
+                library.tables | (spool.tables() if library.facts["has_alignments"] else {}),
+                dict(spool.kept.types),
+                library.warnings,
+            )
+            for library, spool in zip(self.libraries, self.spools, strict=True)
+        ]
+        coverage = {"coverage_runs": self.coverage.read()} if self.coverage else {}
+        return Contents(self.sample_id, libraries, self.tables | coverage, self)
 
     def close(self) -> None:
         for spool in self.spools:
@@ -36,23 +78,22 @@ def stamp_of(path: Path) -> str | None:
     return f"{path.stat().st_size}:{path.stat().st_mtime_ns}" if path.is_file() else None
 
 
-def merge_part(connection: Connection, part: Part) -> None:
+def merge_part(connection: Connection, part: Part | Contents) -> None:
     """To be called in a transaction."""
-    for library, spool in zip(part.libraries, part.spools, strict=True):
+    contents = part.contents()
+    for library in contents.libraries:
         key = value_of(connection, "SELECT coalesce(max(library_key) + 1, 0) FROM _rna.libraries")
         insert_row(connection, "_rna.libraries", library_key=key, sample_id=part.sample_id, **library.facts)
-        tables = library.tables | (spool.tables() if library.facts["has_alignments"] else {})
-        if kept := make_room(connection, spool.kept.types):
+        tables = library.tables
+        if kept := make_room(connection, library.kept):
             names = [kept.get(name, name) for name in tables["shapes"].schema.names]
             schema = pa.schema(map(pa.Field.with_name, tables["shapes"].schema, names))
             batches = map(operator.methodcaller("rename_columns", names), tables["shapes"])
             tables["shapes"] = pa.RecordBatchReader.from_batches(schema, batches)
         for name, rows in tables.items():
             insert(connection, f"_rna.{name}", rows, library_key=key)
-    for name, rows in part.tables.items():
+    for name, rows in contents.tables.items():
         insert(connection, f"_rna.{name}", rows, sample_id=part.sample_id)
-    if part.coverage:
-        insert(connection, "_rna.coverage_runs", part.coverage.read(), sample_id=part.sample_id)
 
 
 def remove_reads(connection: Connection, sample_id: str) -> None:

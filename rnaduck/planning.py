@@ -13,7 +13,7 @@ from rnaduck import database as db
 from rnaduck.annotation import Annotation, read_annotation
 from rnaduck.chromosomes import examples, read_aliases
 from rnaduck.errors import RnaduckError
-from rnaduck.importing import GENE_COUNTS, SUMMED, Import, has_gene_counts, read_imports
+from rnaduck.importing import GENE_COUNTS, SUMMED, Import, checksums, has_gene_counts, read_imports
 from rnaduck.keeping import parse_keep
 from rnaduck.options import LoadOptions
 from rnaduck.parts import stamp_of
@@ -36,6 +36,7 @@ class Plan:
     to_read: list[list[Library]]  # the libraries of each sample that is new or changed
     to_recount: dict[str, str | None]  # stored samples, each with its new strand if it has one
     to_describe: list[str]  # stored samples of which the sheet says something new
+    moved: dict[int, Path]  # stored libraries whose file has the same bytes, but a new path or time
     keep: list[str]
     aliases: dict[str, str]
 
@@ -77,6 +78,7 @@ def make_plan(connection: db.Connection, options: LoadOptions, threads: int) -> 
 
     stored = _stored_libraries(connection) if is_study else {}
     imports_genes = any(given.kind == GENE_COUNTS for given in imports)
+    moved = {} if imports_genes or options.replace else _follow_files(sheet, stored)
     to_read = [] if imports_genes else _samples_to_read(sheet, stored, options, keep)
     if (imports_genes and stored) or (to_read and is_study and has_gene_counts(connection)):
         raise RnaduckError(
@@ -91,7 +93,9 @@ def make_plan(connection: db.Connection, options: LoadOptions, threads: int) -> 
     aliases, renamed = _aliases(connection, options, is_study)
     outdated = dict.fromkeys(stored if annotation else renamed) | _new_strands(sheet, stored, options)
     to_recount = _samples_to_recount(outdated, stored, to_read)
-    return Plan(is_study, bool(stored), samples, annotation, imports, to_read, to_recount, to_describe, keep, aliases)
+    return Plan(
+        is_study, bool(stored), samples, annotation, imports, to_read, to_recount, to_describe, moved, keep, aliases
+    )
 
 
 def _given_annotation(options: LoadOptions, threads: int) -> Annotation | None:
@@ -118,6 +122,24 @@ def _stored_libraries(connection: db.Connection) -> dict[str, list[db.Row]]:
     return stored
 
 
+def _follow_files(sheet: Sheet, stored: dict[str, list[db.Row]]) -> dict[int, Path]:
+    """Copying a project, or a workflow's staging, changes paths and times but no bytes. `stored` is put right too."""
+    moved = {}
+    given = {(library.sample_id, str(library.path)) for library in sheet.libraries}
+    for library in sheet.libraries:
+        rows, stamp = stored.get(library.sample_id, []), stamp_of(library.path)
+        own = [row for row in rows if row["path"] == str(library.path)]
+        if stamp is None or any(row["stamp"] == stamp for row in own):
+            continue
+        unclaimed = own or [row for row in rows if (library.sample_id, row["path"]) not in given]
+        alike = [row for row in unclaimed if row["checksum"].endswith(f":{library.path.stat().st_size}")]
+        checksum = checksums(library.path)[str(library.path)] if alike else None
+        if row := next((row for row in alike if row["checksum"] == checksum), None):
+            row |= {"path": str(library.path), "stamp": stamp}
+            moved[row["library_key"]] = library.path
+    return moved
+
+
 def _samples_to_read(
     sheet: Sheet, stored: dict[str, list[db.Row]], options: LoadOptions, keep: list[str]
 ) -> list[list[Library]]:
@@ -142,7 +164,7 @@ def _difference(given: list[Library], stored: list[db.Row], with_alignments: boo
     for library in given:
         row = by_path[str(library.path)]
         if row["stamp"] is None or row["stamp"] != stamp_of(library.path):
-            return f"{library.path} may have changed since"
+            return f"{library.path} has changed since" if row["stamp"] else "from a pipe"
         if library.strand not in ("auto", row["strand"]):
             return f"with the strand '{row['strand']}'"
         if with_alignments and not row["has_alignments"]:

@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import functools
 import importlib
 import os
 from collections.abc import Iterator, Mapping
@@ -59,6 +60,17 @@ def current(threads: int | None = None, memory: str | None = None) -> Resources:
 
 
 @contextlib.contextmanager
+def with_cluster(resources: Resources, scheduler: Any) -> Iterator[Resources]:
+    if scheduler is None:
+        yield resources
+        return
+    from rnaduck.cluster import connected
+
+    with connected(scheduler) as client:
+        yield dataclasses.replace(resources, client=client)
+
+
+@contextlib.contextmanager
 def using(*, threads: int | None = None, memory: str | None = None, scheduler: Any = None) -> Iterator[None]:
     """Limit rnaduck in the whole process, or give it a Dask cluster, for the studies that are opened in this block.
 
@@ -77,9 +89,10 @@ def using(*, threads: int | None = None, memory: str | None = None, scheduler: A
             stack.enter_context(pool.resized(threads))
             stack.enter_context(_one_blas_thread())
         if scheduler is not None:
-            from rnaduck.cluster import connected
+            from rnaduck.cluster import map_in_order
 
-            resources = dataclasses.replace(resources, client=stack.enter_context(connected(scheduler)))
+            resources = stack.enter_context(with_cluster(resources, scheduler))
+            stack.enter_context(pool.on_workers(functools.partial(map_in_order, resources.client)))
         _in_use = resources
         try:
             yield

@@ -40,6 +40,7 @@ class Study:
         replace: bool = False,
         threads: int | None = None,
         memory: str | None = None,
+        scheduler: Any = None,
         progress: bool = False,
     ) -> None:
         """Add an annotation, samples or both. Each sample is loaded whole or not at all; one that is there is skipped.
@@ -60,6 +61,7 @@ class Study:
             replace: whether samples and covariates that are in the study may be overwritten.
             threads: how many cores to use; by default all that the process is allowed.
             memory: the limit for the process while loading, such as `2GB`.
+            scheduler: a `dask.distributed` client or a scheduler's address. Its workers then read the files.
             progress: whether to show a progress bar on a terminal.
 
         >>> db.load(annotation="genes.gtf.gz", samples="samples.csv")
@@ -82,6 +84,7 @@ class Study:
             replace=replace,
             threads=threads,
             memory=memory,
+            scheduler=scheduler,
             progress=progress,
         )
         load(self.connection, options)

@@ -258,3 +258,16 @@ def test_frames_are_relations_in_their_query_alone(study, frame):
     assert (result.fetchall(), study.sql("FROM copied").fetchall()) == ([(5,)], [(7,)])
     with pytest.raises(duckdb.CatalogException, match="mine"):
         study.sql("FROM mine").fetchall()
+
+
+def test_a_file_that_was_moved_or_touched_is_known_by_its_bytes(study, folder):
+    study.load("a.bam", annotation="genes.gtf")
+    (folder / "copy").mkdir()
+    copy = folder / "copy/a.bam"
+    copy.write_bytes((folder / "a.bam").read_bytes())
+    study.load(copy)
+    assert study.sql("SELECT path FROM libraries").fetchall() == [(str(copy),)]
+    assert len(study.sql("FROM provenance")) == 2
+    copy.write_bytes(copy.read_bytes()[::-1])
+    with pytest.raises(RnaduckError, match=r"has changed.*--replace"):
+        study.load(copy)

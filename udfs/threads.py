@@ -6,7 +6,7 @@ import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextvars import ContextVar
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from .machine import allowed_cores
 
@@ -14,6 +14,9 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 cancelled: ContextVar[threading.Event | None] = ContextVar("cancelled", default=None)
+
+Mapper = Callable[[Callable[[Any], Any], Iterable[Any]], list[Any]]
+far_map: Mapper | None = None  # `map` on a cluster's workers, while there is one
 
 _BLOCK_CELLS = 100_000  # a block's temporary arrays then stay in the cache
 
@@ -32,12 +35,21 @@ if hasattr(os, "register_at_fork"):
 @contextlib.contextmanager
 def resized(threads: int) -> Iterator[None]:
     global _pool
-    before = _pool
-    with ThreadPoolExecutor(threads) as _pool:
-        try:
-            yield
-        finally:
-            _pool = before
+    before, _pool = _pool, ThreadPoolExecutor(threads)  # Its threads end once nothing refers to it.
+    try:
+        yield
+    finally:
+        _pool = before
+
+
+@contextlib.contextmanager
+def on_workers(mapper: Mapper) -> Iterator[None]:
+    global far_map
+    before, far_map = far_map, mapper
+    try:
+        yield
+    finally:
+        far_map = before
 
 
 def parallel_map(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:

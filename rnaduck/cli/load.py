@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-# Each is passed on to `Study.load` under its own name.
+# Each is passed on under its own name: `scheduler` and the limits to `using`, the rest to `Study.load`.
 _OPTIONS = [
     click.option("--annotation", metavar="GTF", help="Genes, as GTF, GFF3 or SAF."),
     click.option("--transcript-map", metavar="TABLE", help="In its place, for reads on transcripts: each one's gene."),
@@ -25,6 +25,7 @@ _OPTIONS = [
     click.option("--keep", metavar="FIELDS", multiple=True, help="More columns for alignments: names,sequences,MD."),
     click.option("--no-alignments", "alignments", flag_value=False, default=True, help="Do not store the records."),
     click.option("--replace", is_flag=True, help="Overwrite samples and covariates that are in the study."),
+    click.option("--scheduler", metavar="ADDRESS", help="A Dask scheduler, whose workers then read the files."),
 ]
 _LIMITS = [
     click.option(

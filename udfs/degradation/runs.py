@@ -1,19 +1,20 @@
 """Runs of equal depth: spooled to a file in any order, and read back a few genes at a time."""
 
+import functools
 import os
 import tempfile
 import threading
 import weakref
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
+from .. import threads
 from ..errors import InputError, listing
 from ..experiment import Floats
 from ..jit import kernel
-from ..threads import parallel_map
 
 Result = TypeVar("Result")
 Longs = NDArray[np.int64]
@@ -23,6 +24,7 @@ _RUN = np.dtype([("sample", "i4"), ("start", "i4"), ("stop", "i4"), ("depth", "f
 _RUNS_PER_PAGE = 2_000_000
 _RUNS_PER_READ = 500_000
 _GENES_PER_READ = 8  # so that a small study keeps all cores busy too
+_GENES_PER_TASK = 200  # on a cluster, where each task costs milliseconds
 
 
 class Spool:
@@ -91,37 +93,61 @@ class Curves:
         self._rows = np.full(len(spool.sample_ids), -1)
         self._rows[self._samples] = np.arange(len(sample_ids))
         self._edges = np.array(spool.pages or [np.zeros(len(spool.gene_ids) + 1, np.int64)])
-        reads = self._edges.sum(axis=0)[self._genes] // _RUNS_PER_READ + np.arange(len(gene_ids)) // _GENES_PER_READ
-        self._groups = np.split(np.arange(len(gene_ids)), np.flatnonzero(np.diff(reads)) + 1)
 
     def map(self, function: Callable[[Floats, Floats], Result]) -> list[Result]:
-        """Calls a function on all cores with each gene's depths, samples by runs from the 5' end, and their widths."""
-        covered = np.zeros((len(self._genes), len(self._samples)), np.bool_)
+        """Calls a function with each gene's depths, samples by runs from the 5' end, and their widths.
 
-        def on_group(group: Longs) -> list[Result]:
-            first, last = self._genes[group[0]], self._genes[group[-1]]
-            edges = self._edges[:, first : last + 2]
-            runs, sizes = self._spool.read(edges[:, 0], edges[:, -1]), edges[:, -1] - edges[:, 0]
-            edges = np.ascontiguousarray((edges + (np.cumsum(sizes) - edges[:, -1])[:, None]).T)
-            results = []
-            for index, gene in zip(group.tolist(), self._genes[group].tolist(), strict=True):
-                firsts, ends = edges[gene - first], edges[gene - first + 1]
-                depths, widths, overlapping = _side_by_side(runs, firsts, ends, self._rows, covered[index])
-                if overlapping >= 0:
-                    raise InputError(
-                        f"The coverage of {self._spool.name(gene, overlapping)} has runs that overlap. "
-                        "It needs one depth for each base: drop the repeats, or add them up."
-                    )
-                results.append(function(depths, widths))
-            return results
-
-        groups = parallel_map(on_group, self._groups)
+        It runs on all cores, or on a cluster's workers if there is one.
+        """
+        on_group = functools.partial(_map_genes, function, self._rows)
+        if threads.far_map:
+            done = threads.far_map(on_group, map(self._read, self._groups(_GENES_PER_TASK)))
+        else:
+            done = threads.parallel_map(lambda genes: on_group(self._read(genes)), self._groups(_GENES_PER_READ))
+        if overlap := next((group.overlap for group in done if group.overlap), None):
+            raise InputError(
+                f"The coverage of {self._spool.name(*overlap)} has runs that overlap. "
+                "It needs one depth for each base: drop the repeats, or add them up."
+            )
+        covered = np.array([group.covered for group in done])
         if bare := [self._spool.sample_ids[sample] for sample in self._samples[~covered.any(axis=0)]]:
             raise InputError(
                 f"These samples have counts but no coverage: {listing(bare)}. Check that the coverage spells samples "
                 "and genes as the source does, or leave them out of the sheet."
             )
-        return [result for group in groups for result in group]
+        return [result for group in done for result in group.results]
+
+    def _groups(self, most_genes: int) -> list[Longs]:
+        reads = self._edges.sum(axis=0)[self._genes] // _RUNS_PER_READ + np.arange(len(self._genes)) // most_genes
+        return np.split(self._genes, np.flatnonzero(np.diff(reads)) + 1)
+
+    def _read(self, genes: Longs) -> "_Group":
+        edges = self._edges[:, genes[0] : genes[-1] + 2]
+        runs, sizes = self._spool.read(edges[:, 0], edges[:, -1]), edges[:, -1] - edges[:, 0]
+        return _Group(genes, runs, np.ascontiguousarray((edges + (np.cumsum(sizes) - edges[:, -1])[:, None]).T))
+
+
+class _Group(NamedTuple):
+    genes: Longs
+    runs: NDArray[Any]
+    edges: Longs  # for each gene from the first on, where its runs of each page start
+
+
+class _Done(NamedTuple):
+    results: list[Any]
+    covered: NDArray[np.bool_]  # for each sample
+    overlap: tuple[int, int] | None = None  # a gene and sample whose runs overlap
+
+
+def _map_genes(function: Callable[[Floats, Floats], Any], rows: Longs, group: _Group) -> _Done:
+    done, first = _Done([], np.zeros(rows.max() + 1, np.bool_)), int(group.genes[0])
+    for gene in group.genes.tolist():
+        firsts, ends = group.edges[gene - first], group.edges[gene - first + 1]
+        depths, widths, overlapping = _side_by_side(group.runs, firsts, ends, rows, done.covered)
+        if overlapping >= 0:
+            return done._replace(overlap=(gene, overlapping))
+        done.results.append(function(depths, widths))
+    return done
 
 
 def _places(some: list[str], among: list[str]) -> Longs:

@@ -1,0 +1,109 @@
+"""Stops `load`, `merge` and `run` part-way, and checks what they leave. The benchmarks do so at many more moments."""
+
+import os
+import resource
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import duckdb
+
+import rnaduck
+from tests.snapshots import snapshot
+
+COMMANDS = ("load", "merge", "run")
+
+
+class Job:
+    """A command on a small simulated study, with the tables that it makes if it is left alone."""
+
+    def __init__(self, name, world, folder):
+        self.name, self.folder = name, Path(folder, name)
+        self.study, self.temporary = self.folder / "out/study.duckdb", self.folder / "tmp"
+        self.arguments = ["--annotation", world.annotation, "--samples", world.samples]
+        self.clear()
+        if name == "merge":
+            self.arguments = [
+                self.folder / f"{file.stem}.duckdb" for file in sorted(world.samples.parent.glob("*.bam"))
+            ]
+            for part in self.arguments:
+                with rnaduck.connect(part) as study:
+                    study.load(world.samples.with_name(f"{part.stem}.bam"), annotation=world.annotation)
+        process = self.start()
+        started = self.wait_for_file(process)
+        self.finish(process)
+        self.seconds = time.monotonic() - started
+        self.expected, self.size = snapshot(self.study), self.study.stat().st_size
+
+    def clear(self):
+        for folder in (self.study.parent, self.temporary):
+            shutil.rmtree(folder, ignore_errors=True)
+            folder.mkdir(parents=True)
+
+    def start(self, largest_file=None):
+        def prepare():
+            signal.signal(signal.SIGINT, signal.SIG_DFL)  # A background job ignores it.
+            if largest_file is not None:
+                resource.setrlimit(resource.RLIMIT_FSIZE, (largest_file, largest_file))
+
+        command = [sys.executable, "-m", "rnaduck", self.name, self.study, *self.arguments]
+        return subprocess.Popen(
+            command,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.PIPE,
+            text=True,
+            env=os.environ | {"TMPDIR": str(self.temporary)},
+            preexec_fn=prepare,
+        )
+
+    def wait_for_file(self, process, suffix=""):
+        while process.poll() is None and not Path(f"{self.study}{suffix}").exists():
+            time.sleep(0.001)
+        return time.monotonic()
+
+    def finish(self, process):
+        messages = process.communicate()[1]
+        assert process.returncode == 0, messages
+
+    def stop(self, how, seconds, after=""):
+        """Sends a signal so long after the study's file appears, or that with the suffix. False if it came too late."""
+        self.clear()
+        process = self.start()
+        self.wait_for_file(process, after)
+        time.sleep(seconds)
+        process.send_signal(how)
+        messages = process.communicate(timeout=120)[1]
+        assert "Traceback" not in messages or "Exception ignored" in messages, messages
+        return process.returncode != 0
+
+    def fill_disk(self, largest_file):
+        """Returns the message, or None if there was room enough."""
+        self.clear()
+        process = self.start(largest_file)
+        messages = process.communicate(timeout=120)[1]
+        assert process.returncode in (0, 1), (process.returncode, messages)
+        assert "Traceback" not in messages, messages
+        return messages if process.returncode else None
+
+    def check_remains(self):
+        """The file opens, and each sample is whole or absent. Returns how many are there."""
+        if not self.study.exists():
+            return 0
+        found = snapshot(self.study)
+        loaded = {sample for table, sample in found if table == "main.samples"}
+        due = {key: rows for key, rows in self.expected.items() if found and (key[1] in loaded or key[1] is None)}
+        if ("_rna.stored_results", None) not in found:
+            with duckdb.connect(self.study, read_only=True) as connection:
+                there = connection.execute("SELECT schema_name || '.' || table_name FROM duckdb_tables()").fetchall()
+            results = {"_rna.stored_results", "_rna.median_degradation"}
+            due = {key: rows for key, rows in due.items() if (key[0],) in there and key[0] not in results}
+        assert found == due, {key for key in found | due if found.get(key) != due.get(key)}
+        return len(loaded)
+
+    def check_rerun(self):
+        self.finish(self.start())
+        assert snapshot(self.study) == self.expected
+        assert [*self.study.parent.iterdir(), *self.temporary.iterdir()] == [self.study]

@@ -1,0 +1,55 @@
+"""What a killed process or a full disk leaves behind."""
+
+import signal
+
+import duckdb
+import pytest
+
+import rnaduck
+from rnaduck import RnaduckError
+from tests.crashes import Job
+
+
+@pytest.fixture(scope="module")
+def job(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("crashes")
+    return Job("load", rnaduck.simulate(folder / "reads", genes=40, samples=6, fragments=1000), folder)
+
+
+def test_a_load_goes_on_after_a_kill(job):
+    assert job.stop(signal.SIGKILL, 0.05, after=".wal")
+    assert job.check_remains() < 6
+    job.check_rerun()
+
+
+def test_a_full_disk_is_named_and_leaves_whole_samples(job):
+    assert "study.duckdb" in job.fill_disk(600_000)
+    assert job.check_remains() < 6
+
+
+@pytest.mark.parametrize("size", [0, 4096, 9000])
+def test_a_file_cut_off_at_its_creation_is_made_again(tmp_path, size):
+    path = tmp_path / "study.duckdb"
+    duckdb.connect(path).close()
+    path.write_bytes(path.read_bytes()[:size])
+    with rnaduck.connect(path) as study:
+        study.sql("CREATE TABLE mine AS SELECT 1")
+
+
+def test_another_small_file_is_left_alone(tmp_path):
+    path = tmp_path / "notes.duckdb"
+    path.write_text("my notes")
+    with pytest.raises(RnaduckError, match="Cannot open"):
+        rnaduck.connect(path)
+    assert path.read_text() == "my notes"
+
+
+def test_spilled_blocks_are_cleared_unless_they_may_be_in_use(tmp_path):
+    path, folder = tmp_path / "study.duckdb", tmp_path / "study.duckdb.tmp"
+    with rnaduck.connect(path):
+        folder.mkdir()
+        (folder / "duckdb_temp_storage_DEFAULT-0.tmp").write_bytes(b"spilled")
+        rnaduck.connect(path).close()
+        assert any(folder.iterdir())
+    rnaduck.connect(path).close()
+    assert list(tmp_path.iterdir()) == [path]

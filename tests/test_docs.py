@@ -64,18 +64,18 @@ def _shallow_simulations(monkeypatch):
 @pytest.mark.parametrize("page", [page for page in PAGES if any(snippets.snippets_of(page))], ids=name_of)
 def test_the_snippets_of_a_page_run_in_order(start_afresh, page):
     with start_afresh():
+        files.add_parts(page.read_text())
         files.PREPARATIONS.get(name_of(page), lambda: None)()
-        names = {}
-        for snippet in snippets.snippets_of(page):
-            snippets.run(snippet, names)
+        snippets.run(snippets.snippets_of(page))
 
 
 @pytest.mark.usefixtures("_shallow_simulations")
 @pytest.mark.parametrize("source", SOURCES, ids=name_of)
 def test_the_examples_in_docstrings_run(start_afresh, source):
-    for snippet in snippets.examples_of(source):
-        with start_afresh():
-            snippets.run(snippet, snippets.names_of(source))
+    with start_afresh():
+        files.add_parts(source.read_text())
+        for snippet in snippets.examples_of(source):
+            snippets.run([snippet], snippets.names_of(source))
 
 
 @pytest.mark.parametrize(
@@ -94,7 +94,7 @@ def test_a_wrong_snippet_fails(start_afresh, language, code, message):
         Path("page.md").write_text(f"```{language}\nnonsense  # not run: a test\n{code}\n```\n")
         [snippet] = snippets.snippets_of(Path("page.md"))
         with pytest.raises(Exception, match=r"page\.md:1") as failure:
-            snippets.run(snippet, {})
+            snippets.run([snippet])
         assert message in str(failure.value)
 
 

@@ -38,6 +38,14 @@ def make_usual_files():
     shutil.copytree(ROOT / "examples", "examples")
 
 
+def add_parts(text):
+    """Studies of one sample, to merge. They are made only for a text that names them."""
+    for name, reads in (("c1.duckdb", "a.bam"), ("c2.duckdb", "b.bam")):
+        if name in text:
+            with rnaduck.connect(name) as db:
+                db.load(shutil.copy(reads, Path(name).with_suffix(".bam")), annotation="genes.gtf.gz")
+
+
 def _add_tins():
     with rnaduck.connect(STUDY) as db:
         db.sql("CREATE TABLE from_rseqc AS FROM tin()")

@@ -63,19 +63,33 @@ def names_of(path):
     return dict(vars(importlib.import_module(module)))
 
 
-def run(snippet, names):
-    """`names` are Python's, and last from one snippet of a page to the next."""
+def run(snippets, names=None):
+    """In order. Python's names last throughout, and its connections until another language needs the study."""
+    names = {"rnaduck": rnaduck, "duckdb": duckdb, **(names or {})}
     try:
-        assert not _REACHES_OUT.search(snippet.code), "This names a server. Mark it with `# not run: the reason`."
-        if snippet.language == "python":
-            _run_python(snippet, names)
-        elif snippet.language == "sql":
-            _run_sql(snippet.code)
-        else:
-            _run_shell(snippet.code)
-    except Exception as error:
-        error.add_note(f"In the snippet at {snippet.place}:\n{textwrap.indent(snippet.code, '    ')}")
-        raise
+        for snippet in snippets:
+            try:
+                _run_one(snippet, names)
+            except Exception as error:
+                error.add_note(f"In the snippet at {snippet.place}:\n{textwrap.indent(snippet.code, '    ')}")
+                raise
+    finally:
+        _close_connections(names)
+
+
+def _run_one(snippet, names):
+    assert not _REACHES_OUT.search(snippet.code), "This names a server. Mark it with `# not run: the reason`."
+    if snippet.language == "python":
+        _run_python(snippet, names)
+    else:
+        _close_connections(names)
+        (_run_sql if snippet.language == "sql" else _run_shell)(snippet.code)
+
+
+def _close_connections(names):
+    for value in names.values():
+        if isinstance(value, rnaduck.Study | duckdb.DuckDBPyConnection):
+            value.close()
 
 
 def _run_sql(code):
@@ -86,16 +100,16 @@ def _run_sql(code):
 
 def _run_python(snippet, names):
     uses = {type(node.ctx) for node in ast.walk(ast.parse(snippet.code)) if getattr(node, "id", None) == "db"}
-    names |= {"rnaduck": rnaduck, "duckdb": duckdb}
-    if uses == {ast.Load}:
-        names["db"] = rnaduck.connect(STUDY)
-    try:
-        with contextlib.redirect_stdout(io.StringIO()):
-            exec(compile(snippet.code, snippet.place, "exec"), names)
-    finally:
-        for value in names.values():
-            if isinstance(value, rnaduck.Study | duckdb.DuckDBPyConnection):
-                value.close()
+    with contextlib.ExitStack() as stack, contextlib.redirect_stdout(io.StringIO()):
+        if uses == {ast.Load} and not _is_open(names.get("db")):
+            names["db"] = stack.enter_context(rnaduck.connect(STUDY))
+        exec(compile(snippet.code, snippet.place, "exec"), names)
+
+
+def _is_open(study):
+    with contextlib.suppress(duckdb.ConnectionException):
+        return study is not None and bool(study.sql("SELECT 1").fetchall())
+    return False
 
 
 def _run_shell(code):

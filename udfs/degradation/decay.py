@@ -16,9 +16,8 @@ from .runs import Curves
 
 _BINS = 16
 _FAINT_SHARE = 0.1  # of a gene's typical depth; fainter bases, such as rare exons, add less to a distance
-_POWERS = np.geomspace(0.7, 8, 36)
+_POWERS = np.geomspace(1, 8, 16)  # breaks at random give 1; nothing makes the loss steepest at the 3' end
 _GENES_FOR_POWER = 200
-_BINS_FOR_POWER = 2
 _FADING = 2  # a bin weighs exp(-_FADING * distance ** 2), since the far ones say least about the 3' end
 _PRIOR_FRAGMENTS = 1.0  # each slope is drawn to the gene's mean with the weight of this many
 _MOST_STEPS = 200
@@ -42,7 +41,7 @@ def estimate(counts: Floats, curves: Curves) -> Estimate:
     padded = fragments + 1e-6 * fragments.sum(axis=1, keepdims=True) + 1e-12
     log_kept = _fit_all(weighted, exposures)[0] - np.log((padded * weights).sum(axis=2) / padded.sum(axis=2))
     log_kept -= log_kept.max(axis=1, keepdims=True)
-    chances = _chances_of_decay(fragments, exposures, _fit_all(fragments, exposures)[1].sum(axis=1))
+    chances = _chances_of_decay(fragments, exposures, _fit_all(fragments, exposures)[1])
     # What is more likely degraded than not is corrected in full: a part left over would differ between groups.
     # Below that it fades fast, since a sparse gene's chance is only the prior, and its slopes are noise.
     losses = (1 - np.exp((2 * chances[:, None]).clip(max=1) ** 3 * log_kept)).clip(0, MOST_LOSS)
@@ -74,27 +73,35 @@ def _binned(depths: Floats, widths: Floats) -> tuple[Floats, Floats, float]:
 
 
 def _best_power(fragments: Floats, distances: Floats) -> float:
-    """The power that fits the 3' ends of the best-covered genes best. On a log scale, no one gene decides.
+    """The power at which the samples that lost most have as many fragments at the 3' end as the fit expects.
 
     No true loss is quite a power. Judged on whole genes, the power would follow their 5' ends and bias the levels.
+    Judged by the size of the misfit, it would follow noise where reads are few, and correct far too much.
     """
     deepest = np.argsort(-fragments.sum(axis=2).min(axis=1), kind="stable")[:_GENES_FOR_POWER]
     some, theirs = fragments[deepest], distances[deepest]
-    misfits = np.array(parallel_map(lambda power: _fit(some, theirs**power)[1][:, :_BINS_FOR_POWER], _POWERS))
-    return float(_POWERS[np.log1p(misfits.sum(axis=2)).sum(axis=1).argmin()])
+
+    def surplus(power: float) -> float:
+        log_kept, _, at_the_end = _fit(some, theirs**power)
+        excess = (some[:, :, 0] - at_the_end) / some.sum(axis=2).clip(1e-12)
+        return float(((log_kept.mean(axis=1, keepdims=True) - log_kept) * excess).sum())
+
+    return float(np.interp(0, np.maximum.accumulate(parallel_map(surplus, _POWERS)), _POWERS))
 
 
 def _fit_all(fragments: Floats, exposures: Floats) -> tuple[Floats, Floats]:
     tasks = [slice(first, first + _GENES_PER_TASK) for first in range(0, len(fragments), _GENES_PER_TASK)]
-    log_kept, misfits = zip(*parallel_map(lambda genes: _fit(fragments[genes], exposures[genes]), tasks), strict=True)
+    fits = parallel_map(lambda genes: _fit(fragments[genes], exposures[genes]), tasks)
+    log_kept, misfits, _ = zip(*fits, strict=True)
     return np.concatenate(log_kept), np.concatenate(misfits)
 
 
 @kernel
-def _fit(fragments: Floats, exposures: Floats) -> tuple[Floats, Floats]:
-    """The log of each sample's fragments over its level, up to a constant of the gene, and each bin's deviance."""
+def _fit(fragments: Floats, exposures: Floats) -> tuple[Floats, Floats, Floats]:
+    """The log of each sample's fragments over its level, up to a constant of the gene; the gene's deviance; and the
+    fragments that are expected in each sample's bin at the 3' end."""
     genes, samples, _ = fragments.shape
-    log_kept, deviances = np.zeros((genes, samples)), np.zeros((genes, _BINS))
+    log_kept, deviances, at_the_end = np.zeros((genes, samples)), np.zeros(genes), fragments[:, :, 0].copy()
     for gene in range(genes):
         observed, exposure = fragments[gene], exposures[gene]
         sizes, pooled = observed.sum(axis=1), observed.sum(axis=0)
@@ -122,10 +129,11 @@ def _fit(fragments: Floats, exposures: Floats) -> tuple[Floats, Floats]:
                 break
             shape *= (pooled / np.maximum(expected.sum(axis=0), 1e-300)) ** 0.7
         for sample in range(samples):
+            at_the_end[gene, sample] = expected[sample, 0]
             for bin_ in range(_BINS):
                 seen, due = max(observed[sample, bin_], 1e-100), max(expected[sample, bin_], 1e-100)
-                deviances[gene, bin_] += 2 * (seen * np.log(seen / due) - seen + due)
-    return log_kept, deviances
+                deviances[gene] += 2 * (seen * np.log(seen / due) - seen + due)
+    return log_kept, deviances, at_the_end
 
 
 def _chances_of_decay(fragments: Floats, exposures: Floats, misfits: Floats) -> Floats:

@@ -1,73 +1,147 @@
 """The tables of results that `run` makes from a loaded study."""
 
-from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+import contextlib
+import functools
+import warnings
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 import duckdb
 import pyarrow as pa
 
 from rnaduck import database as db
 from rnaduck.catalog import script
-from rnaduck.errors import RnaduckError, warn
+from rnaduck.errors import RnaduckError, RnaduckWarning, warn
+from rnaduck.progress import progress_bar
 from rnaduck.questions import Question
-from rnaduck.results import remove_results, stored_results
+from rnaduck.results import digest_of_samples, remove_results, stored_results
+from rnaduck.steps import Step, key_of, remember_steps, study_key
 from rnaduck.udfs.comparison import alone
+from rnaduck.udfs.formula import parse_formula
 
 METHOD = "deseq2"
-DEGRADATION_METHOD = "decay"
-TABLES = ("de_results", "fuzzy_results", "degradation", "findings")
+FDR = 0.05
+TABLES = ("de_results", "fuzzy_results", "degradation", "spurious_loci", "findings")
 
 _UNEVEN_SHARE_TO_WARN = 0.05
 _OF_A_COMPARISON = "SELECT $comparison AS comparison, $design AS design, $method AS method, * FROM "
 _DE = _OF_A_COMPARISON + "de($target, $reference, variable := $variable, design := $design, method := $method)"
 # With its source named, it does not repeat what `libraries` says of the aligner.
 _FUZZY = _OF_A_COMPARISON + "fuzzy_de($target, $reference, $variable, design := $design, source := 'trapezoids')"
-_AUDIT = _OF_A_COMPARISON + "audit($target, $reference, $variable, $design, $method)"
-_DEGRADATION = "SELECT $method AS method, * FROM degnorm(method := $method)"
+_DEGRADATION = "SELECT 'decay' AS method, * FROM degnorm(method := 'decay')"
+_LOCI = """
+    SELECT gene_id, gene_name, score, spurious, assistant_id, reason, annotated, chrom, start, stop, fragments, note
+    FROM spurious_genes()
+"""
+_SHARING = "FROM _rna_audit_sharing('_rna_run_obstacles', '_rna_run_loci', NULL, NULL)"
+_NO_LOSSES = "SELECT '' AS sample_id, '' AS gene_id, 0.0::DOUBLE AS log_offset LIMIT 0"
+_NO_LOCI = "SELECT '' AS gene_id, false AS spurious, '' AS assistant_id LIMIT 0"
 
 
-class Results(NamedTuple):
-    tables: dict[str, list[pa.Table]]
-    skipped: dict[str, str]  # why the study does not allow a table
+class Analysis:
+    """Makes the results of a run, and takes over what `earlier` steps have made. Nothing is stored until `store`."""
 
+    def __init__(self, connection: db.Connection, excluded: Sequence[str], earlier: Mapping[str, Step]) -> None:
+        self.connection, self.excluded, self.earlier = connection, excluded, earlier
+        self.steps: list[Step] = []
+        self.skipped: dict[str, str] = {}  # why the study does not allow a table
+        self._study_key = study_key(connection)
 
-def analyse(connection: db.Connection, questions: Sequence[Question], excluded: Sequence[str]) -> Results:
-    """Nothing is stored yet. A study without reads, or with a handful of genes, gets `de_results` alone."""
-    calls: dict[str, tuple[str, list[Mapping[str, str]]]] = {
-        "de_results": (_DE, [_parameters(question, METHOD) for question in questions]),
-        "fuzzy_results": (_FUZZY, [_parameters(_by_groups(question), "fuzzy") for question in questions]),
-        "degradation": (_DEGRADATION, [{"method": DEGRADATION_METHOD}]),
-        "findings": (_AUDIT, [_parameters(question, METHOD) for question in questions]),
-    }
-    results = Results({}, {})
-    for name, (query, parameters) in calls.items():
+    def analyse(self, questions: Sequence[Question], *, progress: bool) -> None:
+        """A study without reads, or with a handful of genes, gets `de_results` and `findings` alone."""
+        with progress_bar("Analysing", 3 * len(questions) + 2, unit=" steps", show=progress) as self._bar:
+            plain = [self._step("de_results", q, self._query, _DE, _parameters(q, METHOD)) for q in questions]
+            with self._optional("fuzzy_results"):
+                for question in map(_by_groups, questions):
+                    self._step("fuzzy_results", question, self._query, _FUZZY, _parameters(question, "fuzzy"))
+            with self._optional("degradation"):
+                self._step("degradation", None, self._query, _DEGRADATION)
+            with self._optional("spurious_loci"):
+                self._step("spurious_loci", None, self._query, _LOCI)
+            for question, rows in zip(questions, plain, strict=True):
+                self._step("findings", question, self._audit, question, rows)
+        for message in dict.fromkeys(message for step in self.steps for message in step.warnings):
+            warn(message)
+
+    def store(self) -> None:
+        """To be called in a transaction."""
+        store_exclusions(self.connection, self.excluded)
+        if [step.key for step in self.steps] == list(self.earlier) and stored_results(self.connection):
+            return
+        remove_results(self.connection)
+        for name in dict.fromkeys(step.table for step in self.steps):
+            self.connection.execute(script(f"statistics/results/{name}"))
+            db.insert_row(self.connection, "_rna.stored_results", name=name)
+        for step in self.steps:
+            db.insert(self.connection, step.table, step.rows)
+        if "degradation" not in self.skipped:
+            self.connection.execute(script("steps/median_degradation"))
+        remember_steps(self.connection, self.steps)
+
+    def computed(self) -> list[str]:
+        """The steps that were not taken over."""
+        new = [step for step in self.steps if step.key not in self.earlier]
+        return [f"{step.table} {step.comparison or ''}".strip() for step in new]
+
+    def _step(self, table: str, question: Question | None, make: Callable[..., pa.Table], *given: object) -> pa.Table:
+        covariates = covariates_of(self.connection, [question] if question else [])
+        key = key_of(self._study_key, table, question, self.excluded, digest_of_samples(self.connection, covariates))
+        step = self.earlier.get(key)
+        if step is None:
+            with warnings.catch_warnings(record=True, action="always", category=RnaduckWarning) as said:
+                rows = make(*given)
+            # The second test of the audit would only repeat what the first has said, of other counts.
+            messages = [str(warning.message) for warning in said if table != "findings"]
+            step = Step(table, question.comparison if question else None, key, rows, messages)
+        self.steps.append(step)
+        self._bar.update()
+        return step.rows
+
+    @contextlib.contextmanager
+    def _optional(self, table: str) -> Iterator[None]:
+        """A table that the study may not allow."""
         try:
-            # The functions read the exclusions from the study, which must not keep them if a fit fails.
-            with db.trial(connection):
-                store_exclusions(connection, excluded)
-                results.tables[name] = [connection.sql(query, params=given).to_arrow_table() for given in parameters]
+            yield
         except duckdb.InvalidInputException as refusal:
-            if name == "de_results" or "Python exception" in str(refusal):
+            if "Python exception" in str(refusal):
                 raise
-            results.skipped[name] = str(refusal).removeprefix("Invalid Input Error: ")
-    return results
+            self.steps = [step for step in self.steps if step.table != table]
+            self.skipped[table] = str(refusal).removeprefix("Invalid Input Error: ")
+
+    def _audit(self, question: Question, plain: pa.Table) -> pa.Table:
+        inputs = self._audit_inputs
+        corrects = any(inputs[name].num_rows for name in ("sharing", "losses"))
+        parameters = {**_parameters(question, METHOD), "fdr": FDR, "corrects": corrects}
+        return self._query(script("steps/findings"), parameters, plain=plain, **inputs)
+
+    @functools.cached_property
+    def _audit_inputs(self) -> dict[str, pa.Table]:
+        """What all comparisons share."""
+        refusals = {name: self.skipped.get(name) for name in ("degradation", "spurious_loci")}
+        obstacles = self._query("FROM _rna_obstacles(NULL, NULL, $degradation, $spurious_loci)", refusals)
+        made = {step.table: step.rows for step in self.steps}
+        losses = made["degradation"] if obstacles["degradation"].null_count else self._query(_NO_LOSSES)
+        loci = made["spurious_loci"] if obstacles["silent_copies"].null_count else self._query(_NO_LOCI)
+        inputs = {"obstacles": obstacles, "loci": loci}
+        return {**inputs, "losses": losses, "sharing": self._query(_SHARING, **inputs)}
+
+    def _query(self, query: str, parameters: Mapping[str, object] | None = None, **relations: pa.Table) -> pa.Table:
+        # The functions read the exclusions from the study, which must not keep them if a fit fails.
+        with db.trial(self.connection):
+            store_exclusions(self.connection, self.excluded)
+            for name, rows in relations.items():
+                with db.registered(self.connection, rows) as incoming:
+                    self.connection.execute(f"CREATE TEMP TABLE _rna_run_{name} AS FROM {incoming}")
+            return self.connection.sql(query, params=parameters).to_arrow_table()
+
+
+def covariates_of(connection: db.Connection, questions: Sequence[Question]) -> list[str]:
+    columns = connection.sql("FROM samples").columns
+    return sorted({used.column for question in questions for used in parse_formula(question.design, columns).variables})
 
 
 def store_exclusions(connection: db.Connection, excluded: Sequence[str]) -> None:
     connection.execute("DELETE FROM _rna.excluded_samples")
     connection.execute("INSERT INTO _rna.excluded_samples SELECT unnest(?::VARCHAR[])", [list(excluded)])
-
-
-def store_results(connection: db.Connection, results: Results) -> None:
-    """To be called in a transaction."""
-    remove_results(connection)
-    for name, parts in results.tables.items():
-        connection.execute(script(f"statistics/results/{name}"))
-        db.insert_row(connection, "_rna.stored_results", name=name)
-        for rows in parts:
-            db.insert(connection, name, rows)
-    if "degradation" in results.tables:
-        connection.execute(script("steps/median_degradation"))
 
 
 def warn_of_uneven_degradation(connection: db.Connection, questions: Sequence[Question]) -> None:
@@ -78,7 +152,7 @@ def warn_of_uneven_degradation(connection: db.Connection, questions: Sequence[Qu
         if share and share > _UNEVEN_SHARE_TO_WARN:
             warn(
                 f"{question.comparison}: in {share:.0%} of the genes one side is more degraded than the other, which "
-                "de_results takes for a change. de(..., offsets := 'degradation') allows for it."
+                "de_results takes for a change. The verdicts in findings allow for it."
             )
 
 

@@ -6,31 +6,29 @@ import os
 import warnings
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, get_args
 
 import duckdb
 import pyarrow as pa
 
 from rnaduck import database as db
-from rnaduck.analyses import (
-    METHOD,
-    analyse,
-    refuse_foreign_results,
-    store_exclusions,
-    store_results,
-    warn_of_uneven_degradation,
-)
+from rnaduck.analyses import METHOD, Analysis, covariates_of, refuse_foreign_results, warn_of_uneven_degradation
 from rnaduck.errors import RnaduckError, warn
+from rnaduck.files import refuse_to_overwrite, written_whole
 from rnaduck.options import LoadOptions
 from rnaduck.planning import read_sheet
 from rnaduck.questions import Question, settle_questions
-from rnaduck.results import OutdatedResults, stored_results
+from rnaduck.results import OutdatedResults, remember_covariates, stored_results
+from rnaduck.steps import earlier_steps
 from rnaduck.study import connect, connect_to_load
 from rnaduck.tables.count_files import is_count_file
 from rnaduck.udfs.errors import listing
 from rnaduck.udfs.experiment import Sheet
 
+Returned = Literal["de_results", "findings"]
+
 DEMO_STUDY = "study.duckdb"
+DEMO_REPORT = "report.html"
 
 _DEMO_MARK = ".rnaduck-demo"
 
@@ -41,22 +39,28 @@ def run(
     design: str | None = None,
     compare: str | Sequence[str] = (),
     exclude: str | Sequence[str] = (),
+    report: str | os.PathLike[str] | None = None,
+    table: Returned = "de_results",
     **load_options: Any,
 ) -> pa.Table:
-    """Load a study, test its comparisons, and store the results. Returns `de_results`, best evidence first.
+    """Load a study, test and audit its comparisons, and store the results. Returns `de_results`, best evidence first.
 
     The sheet, the design and the comparisons are checked before any reads are. Another run on the same file loads
-    only what is new, and replaces the results, the design and the exclusions.
+    and computes only what is new, and replaces the results, the design and the exclusions.
 
     Args:
         database: the study's file, which is made if need be.
         design: a formula such as `~ batch + condition`; by default the compared variable alone.
         compare: each as `[VARIABLE:]TARGET:REFERENCE`. Two conditions of which one is named as a control need none.
         exclude: samples to keep in the tables but out of every fit.
+        report: an HTML file to write the study's report to.
+        table: `findings` to get the audited results in place of the plain test. Both are stored.
         load_options: those of `Study.load`.
 
     >>> results = rnaduck.run("study.duckdb", annotation="genes.gtf.gz", samples="samples.csv")
     """
+    if table not in get_args(Returned):
+        raise RnaduckError(f"table must be one of {listing(get_args(Returned))}, not {table!r}.")
     excluded = sorted(set(_as_list(exclude)))
     options = LoadOptions(**load_options)
     given = read_sheet(options)  # only here, since it may be a pipe
@@ -67,31 +71,47 @@ def run(
         _require_genes(study.connection, options, [library.path for library in given.libraries])
         refuse_foreign_results(study.connection)
     inputs = (options.annotation, options.transcript_map, options.counts, options.lengths, options.exon_counts)
-    with connect_to_load(database) as study, _replacing_results(study.connection):
-        if given.samples.num_rows or any(source is not None for source in inputs):
-            study.load(**{**load_options, "samples": given})
-        _warn_of_dropped_choices(study.connection, questions[0].design if design is None else None, excluded)
-        results = analyse(study.connection, questions, excluded)
-        with db.transaction(study.connection):
-            _store_choices(study.connection, questions, excluded, results.skipped)
-            store_results(study.connection, results)
-        if "degradation" in results.tables:
-            warn_of_uneven_degradation(study.connection, questions)
-        return study.sql("FROM de_results").to_arrow_table()
+    if report is not None:
+        _check_report_path(Path(report), Path(database), options, [library.path for library in given.libraries])
+    with connect_to_load(database) as study:
+        connection = study.connection
+        # Loading drops every result, also those that the change does not touch.
+        earlier = earlier_steps(connection)
+        with _replacing_results(connection):
+            if given.samples.num_rows or any(source is not None for source in inputs):
+                study.load(**{**load_options, "samples": given})
+            _warn_of_dropped_choices(connection, questions[0].design if design is None else None, excluded)
+            analysis = Analysis(connection, excluded, earlier)
+            analysis.analyse(questions, progress=options.progress)
+            with db.transaction(connection):
+                analysis.store()
+                _store_choices(connection, questions, analysis)
+        if "degradation" not in analysis.skipped:
+            warn_of_uneven_degradation(connection, questions)
+        if report is not None:
+            from rnaduck.reporting import write_report
+
+            write_report(connection, report)
+        return study.sql(f"FROM {table}").to_arrow_table()
 
 
-def demo(directory: str | os.PathLike[str], *, progress: bool = False) -> pa.Table:
-    """Simulate a small study in a folder and `run` it. The reads of an earlier demo there are used again."""
+def demo(directory: str | os.PathLike[str], *, table: Returned = "de_results", progress: bool = False) -> pa.Table:
+    """Simulate a small study in a folder, `run` it and write its report. An earlier demo there is used again."""
     from rnaduck.simulator import simulate
 
     database, mark = Path(directory, DEMO_STUDY), Path(directory, _DEMO_MARK)
     if not mark.exists():
-        if database.exists():
-            raise RnaduckError(f"{database} exists, and is not from a demo. Choose another folder.")
+        for path in (database, Path(directory, DEMO_REPORT)):
+            if path.exists():
+                raise RnaduckError(f"{path} exists, and is not from a demo. Choose another folder.")
         simulation = simulate(directory, progress=progress)
         mark.write_text(json.dumps({"annotation": simulation.annotation.name, "samples": simulation.samples.name}))
     inputs: dict[str, Any] = {option: Path(directory, name) for option, name in json.loads(mark.read_text()).items()}
-    return run(database, progress=progress, **inputs)
+    return run(database, report=Path(directory, DEMO_REPORT), table=table, progress=progress, **inputs)
+
+
+def _one_or_several(given: Any) -> Sequence[Any]:
+    return given if isinstance(given, list | tuple) else [given]
 
 
 def _as_list(given: str | Sequence[str]) -> list[str]:
@@ -118,6 +138,16 @@ def _fitted_samples(connection: db.Connection, new_samples: pa.Table, excluded: 
     if not fitted:
         raise RnaduckError("Every sample is excluded, so there is nothing to test.")
     return {column: [row[column] for row in fitted] for column in fitted[0]}
+
+
+def _check_report_path(report: Path, database: Path, options: LoadOptions, files: list[Path]) -> None:
+    """Before the work, and not after it."""
+    if report.resolve() == database.resolve():
+        raise RnaduckError(f"{report} is the study itself. Choose another name for the report.")
+    named = [source for value in vars(options).values() for source in _one_or_several(value)]
+    refuse_to_overwrite(report, [*files, *(Path(name) for name in named if isinstance(name, str | os.PathLike))])
+    with written_whole(report):
+        pass
 
 
 def _require_genes(connection: db.Connection, options: LoadOptions, files: list[Path]) -> None:
@@ -154,13 +184,15 @@ def _warn_of_dropped_choices(connection: db.Connection, default_design: str | No
         warn(f"The last run excluded {listing(returning)}. Without --exclude, this one fits them.")
 
 
-def _store_choices(
-    connection: db.Connection, questions: list[Question], excluded: list[str], skipped: dict[str, str]
-) -> None:
+def _store_choices(connection: db.Connection, questions: list[Question], analysis: Analysis) -> None:
     db.set_setting(connection, "design", questions[0].design)
     db.set_setting(connection, "variable", questions[0].variable)
-    store_exclusions(connection, excluded)
-    comparisons = [question._asdict() for question in questions]
-    db.record_step(
-        connection, "run", {"comparisons": comparisons, "exclude": excluded, "method": METHOD, "skipped": skipped}
-    )
+    remember_covariates(connection, covariates_of(connection, questions))
+    parameters = {
+        "comparisons": [question._asdict() for question in questions],
+        "exclude": analysis.excluded,
+        "method": METHOD,
+        "skipped": analysis.skipped,
+        "computed": analysis.computed(),
+    }
+    db.record_step(connection, "run", parameters)

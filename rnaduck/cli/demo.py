@@ -4,16 +4,17 @@ from pathlib import Path
 
 import click
 
-from rnaduck.cli.run import print_top_genes
+from rnaduck.cli.run import print_findings
 
 
 @click.command("demo")
 @click.argument("directory", metavar="[DIR]", default="rnaduck-demo")
 def command(directory: str) -> None:
-    """Simulate a small study, run it and print the top genes.
+    """Simulate a small study, run it, print the top genes and write the report.
 
-    The reads, the truth and the study go into DIR, by default rnaduck-demo.
+    The reads, the truth, the study and the report go into DIR, by default rnaduck-demo.
     """
-    from rnaduck.workflow import DEMO_STUDY, demo
+    from rnaduck.workflow import DEMO_REPORT, DEMO_STUDY, demo
 
-    print_top_genes(demo(directory, progress=True), str(Path(directory, DEMO_STUDY)))
+    findings = demo(directory, table="findings", progress=True)
+    print_findings(findings, str(Path(directory, DEMO_STUDY)), str(Path(directory, DEMO_REPORT)))

@@ -1,6 +1,6 @@
--- The offsets of `degnorm(method := 'decay')`, or no rows if the fitted samples have no coverage.
--- Reads: _rna_apply, _rna_exists, _rna_obstacles, _rna_quoted, _rna_spooled
-CREATE OR REPLACE TEMP MACRO _rna_audit_losses(sheet, study) AS TABLE
+-- The offsets of `degnorm(method := 'decay')`, or no rows if `obstacles`, a result of `_rna_obstacles`, is in the way.
+-- Reads: _rna_apply, _rna_exists, _rna_quoted, _rna_spooled
+CREATE OR REPLACE TEMP MACRO _rna_audit_losses(obstacles, sheet, study) AS TABLE
 WITH _rna_no_runs AS (  -- noqa: ST03
     SELECT NULL AS sample_id, NULL AS gene_id, NULL AS start, NULL AS stop, NULL AS depth
     WHERE FALSE
@@ -17,10 +17,12 @@ _rna_spool AS MATERIALIZED (
 _rna_fit AS MATERIALIZED (
     SELECT answer.texts['gene_id'] AS gene_ids, answer.texts['sample_id'] AS sample_ids, answer.numbers
     FROM _rna_apply(
-        'losses',
+        'unless',
         {
-            'spool': (SELECT spool.receipt FROM _rna_spool AS spool),
-            'possible': (SELECT obstacle.degradation IS NULL FROM _rna_obstacles(sheet, study) AS obstacle)
+            'obstacle': (SELECT obstacle.degradation FROM query_table(obstacles) AS obstacle),
+            'function': 'degnorm',
+            'method': 'decay',
+            'spool': (SELECT spool.receipt FROM _rna_spool AS spool)
         },
         NULL, sheet, study
     ) AS answer

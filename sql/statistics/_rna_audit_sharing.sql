@@ -1,7 +1,8 @@
--- `_rna_sharing` of the fitted samples, or no rows if their files do not show which genes share reads.
--- It reads the hits as they are stored, since the view `read_hits` refuses a study without reads.
--- Reads: _rna_exists, _rna_fitted, _rna_literal, _rna_obstacles, _rna_quoted, _rna_sharing
-CREATE OR REPLACE TEMP MACRO _rna_audit_sharing(sheet, study) AS TABLE
+-- `_rna_sharing` of the fitted samples, or no rows if `obstacles`, a result of `_rna_obstacles`, is in the way.
+-- The silent copies in `loci`, a result of `spurious_genes`, take no part, so their sources get the shared reads.
+-- The hits are read as they are stored, since the view `read_hits` refuses a study without reads.
+-- Reads: _rna_exists, _rna_fitted, _rna_literal, _rna_quoted, _rna_sharing
+CREATE OR REPLACE TEMP MACRO _rna_audit_sharing(obstacles, loci, sheet, study) AS TABLE
 WITH _rna_usable_hits AS NOT MATERIALIZED (  -- noqa: ST03
     SELECT hit.*
     FROM query(
@@ -16,7 +17,8 @@ WITH _rna_usable_hits AS NOT MATERIALIZED (  -- noqa: ST03
         )
     ) AS hit
     SEMI JOIN _rna_fitted(sheet, study) AS fitted ON hit.sample_id = fitted.sample_id
-    WHERE (SELECT obstacle.shared_reads IS NULL FROM _rna_obstacles(sheet, study) AS obstacle)
+    ANTI JOIN query_table(loci) AS locus ON hit.gene_id = locus.gene_id AND locus.spurious
+    WHERE (SELECT obstacle.shared_reads IS NULL FROM query_table(obstacles) AS obstacle)
 )
 
 SELECT * FROM _rna_sharing('_rna_usable_hits');

@@ -20,4 +20,4 @@ def sample_influence(experiment: Experiment, method: str, fdr: object, **questio
     # The tests give the warnings.
     comparison = plan_comparison(experiment.sheet, experiment.settings, lambda _: None, **question)
     weights = comparison.contrasts[:, 0] @ np.linalg.pinv(comparison.design.matrix)
-    return {"sample_id": experiment.sample_ids, "weight": weights.round(9)}
+    return {"sample_id": experiment.sample_ids, "weight": weights.round(9), "method": [method]}

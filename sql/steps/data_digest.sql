@@ -1,0 +1,15 @@
+-- A digest of the data that the results of `run` are made from. Hits, coverage and alignments are too large to read,
+-- and follow from the files, their strands and the annotation. One row.
+SELECT
+    (
+        SELECT sum(hash(library.sample_id, library.kind, library.checksum, library.strand, library.has_alignments))
+        FROM _rna.libraries AS library
+    ) AS libraries,
+    (SELECT sum(hash(library.sample_id, library.kept)) FROM _rna.libraries AS library) AS kept_columns,
+    (SELECT sum(hash(cell)) FROM _rna.counts AS cell) AS counts,
+    (SELECT sum(hash(cell)) FROM _rna.effective_lengths AS cell) AS lengths,
+    (SELECT sum(hash(gene)) FROM _rna.genes AS gene) AS genes,
+    (
+        SELECT sum(hash(setting)) FROM _rna.settings AS setting
+        WHERE setting.name IN ('annotation', 'aliases')
+    ) AS settings;

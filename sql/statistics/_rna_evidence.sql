@@ -1,10 +1,15 @@
 -- How much of each gene's change the three confounders can explain, and the test of what is left. One row per gene.
 -- The arguments name results of `de`, `_rna_retest`, `_rna_influence`, `_rna_sharing`, `degnorm` and `spurious_genes`.
--- Reads: _rna_call_row, _rna_strays, adjust_pvalues
-CREATE OR REPLACE TEMP MACRO _rna_evidence(plain, retest, influence, sharing, losses, loci) AS TABLE
+-- Reads: _rna_call_row, _rna_stored, _rna_strays, adjust_pvalues
+CREATE OR REPLACE TEMP MACRO _rna_evidence(plain, retest, influence, sharing, losses, loci, study) AS TABLE
 WITH _rna_links AS (
-    SELECT gene.* EXCLUDE (rivals, em_counts), unnest(gene.rivals) AS rival
+    SELECT
+        gene.* EXCLUDE (rivals, em_counts),
+        -- Aligners favour a copy without introns, so all of a pseudogene's reads may well be strays.
+        if(named.biotype ILIKE '%pseudogene%', 10, 1) AS attraction,
+        unnest(gene.rivals) AS rival
     FROM query_table(sharing) AS gene
+    LEFT JOIN _rna_stored('_rna.genes', 'gene_id, biotype', study) AS named ON gene.gene_id = named.gene_id
 ),
 
 -- Strays come from a gene's expression, so a rival with under half of the pair's own fragments can send fewer.
@@ -12,15 +17,15 @@ _rna_senders AS (  -- noqa: ST03
     SELECT
         link.gene_id,
         link.own_fragments,
-        link.shared_fragments,
+        link.shared_fragments * link.attraction AS shared_fragments,
         list({
             'gene_id': other.gene_id,
-            'fragments': link.rival['fragments']
+            'fragments': link.rival['fragments'] * link.attraction
             * least(2 * (other.own_fragments + 1) / (other.own_fragments + link.own_fragments + 2), 1)
         }) AS rivals
     FROM _rna_links AS link
     INNER JOIN query_table(sharing) AS other ON link.rival['gene_id'] = other.gene_id
-    GROUP BY link.gene_id, link.own_fragments, link.shared_fragments
+    GROUP BY link.gene_id, link.own_fragments, link.shared_fragments, link.attraction
 ),
 
 _rna_losses AS (
@@ -63,6 +68,7 @@ _rna_remainders AS MATERIALIZED (  -- noqa: ST03
 
 SELECT
     test.* EXCLUDE (pvalue, adjusted),
+    test.pvalue AS corrected_pvalue,
     test.adjusted AS corrected_padj,
     degraded.log2fc AS degradation_log2fc,
     degraded.losses

@@ -1,8 +1,8 @@
 -- The rules of `audit`: each gene's verdict, and its caveats in words. One row per gene, best evidence first.
 -- `plain`, `evidence` and `obstacles` name results of `de`, `_rna_evidence` and `_rna_obstacles`.
--- Reads: _rna_listed, _rna_stored
+-- Reads: _rna_listed, _rna_stored, adjust_pvalues
 CREATE OR REPLACE TEMP MACRO _rna_verdicts(plain, evidence, obstacles, fdr, study) AS TABLE
-WITH _rna_tests AS (
+WITH _rna_tests AS MATERIALIZED (
     SELECT
         test.*,
         found.* EXCLUDE (gene_id),
@@ -14,10 +14,17 @@ WITH _rna_tests AS (
     INNER JOIN query_table(evidence) AS found ON test.gene_id = found.gene_id
 ),
 
+-- Most false calls of the corrected test are among the few that the plain one missed, so these get a rate of their own.
+_rna_missed AS (  -- noqa: ST03
+    SELECT gene.gene_id, if(gene.is_called, NULL, gene.corrected_pvalue) AS pvalue
+    FROM _rna_tests AS gene
+),
+
 -- A cause bears on a gene if it can move its log fold change by a tenth.
 _rna_suspicions AS (
     SELECT
         gene.*,
+        missed.adjusted < fdr AS is_new,
         gene.copy_of IS NOT NULL AS is_copy,
         coalesce(gene.stray_log2fc / gene.change > 0.1 AND gene.change != 0, FALSE) AS has_strays,
         coalesce(abs(gene.degradation_log2fc) > 0.1 * abs(gene.change), FALSE) AS is_degraded,
@@ -25,6 +32,7 @@ _rna_suspicions AS (
         list_filter(gene.losses, lambda loss: loss['log2fc'] * gene.degradation_log2fc > 0) AS pulling,
         list_max(pulling)['lost'] AS most_lost
     FROM _rna_tests AS gene
+    INNER JOIN adjust_pvalues('_rna_missed') AS missed ON gene.gene_id = missed.gene_id
 ),
 
 _rna_judged AS (
@@ -37,7 +45,7 @@ _rna_judged AS (
             -- Correcting the others moves every gene a little. That alone does not overturn a call near the threshold.
             WHEN gene.is_called AND gene.corrected_padj < 2 * fdr THEN 'holds'
             WHEN gene.is_called THEN 'doubtful'
-            WHEN gene.is_confirmed AND (gene.is_degraded OR gene.uses_shared_reads) THEN 'hidden'
+            WHEN gene.is_new AND gene.is_confirmed AND (gene.is_degraded OR gene.uses_shared_reads) THEN 'hidden'
             ELSE 'unchanged'
         END AS verdict
     FROM _rna_suspicions AS gene
@@ -51,7 +59,10 @@ _rna_named AS (
     SELECT
         gene.*,
         -- Copies often have one name, so the id tells them apart.
-        coalesce(nullif(rival.gene_name, coalesce(gene.gene_name, '')), gene.shares_with) AS rival_name,
+        coalesce(
+            nullif(rival.gene_name, coalesce(gene.gene_name, '')), gene.shares_with,
+            'a locus that is silent or not annotated'
+        ) AS rival_name,
         coalesce(nullif(parent.gene_name, coalesce(gene.gene_name, '')), gene.copy_of) AS parent_name,
         _rna_listed(list_sort([loss['sample_id'] FOR loss IN gene.pulling IF loss['lost'] > gene.most_lost / 2]))
         || format(' (up to {:.0f}% of the gene''s reads lost)', 100 * gene.most_lost) AS degraded_samples
@@ -66,24 +77,22 @@ _rna_sentences AS (
         gene.gene_id,
         'The gene may be a silent copy of ' || gene.parent_name || ', whose reads it attracts.' AS of_copy,
         CASE
-            WHEN gene.has_strays AND gene.verdict = 'doubtful'
-                THEN 'The change may come from reads of ' || gene.rival_name || ', which changes the same way.'
+            WHEN gene.verdict = 'doubtful' AND gene.has_strays
+                THEN 'The change may come from reads of ' || gene.rival_name || ', which moves the same way.'
+            WHEN gene.verdict = 'doubtful' AND gene.uses_shared_reads
+                THEN 'The reads that it shares with ' || gene.rival_name || ' do not bear the change out.'
+            WHEN gene.verdict = 'hidden' AND gene.uses_shared_reads
+                THEN 'Plain counts leave out the reads that it shares with ' || gene.rival_name || '.'
             WHEN gene.has_strays
                 THEN 'It shares reads with ' || gene.rival_name || ', but they can explain only part of the change.'
-            WHEN gene.uses_shared_reads AND gene.verdict = 'hidden'
-                THEN 'Plain counts leave out the reads that it shares with '
-                    || coalesce(gene.rival_name, 'a copy that is silent or not annotated') || '.'
-            WHEN gene.uses_shared_reads AND gene.verdict = 'doubtful'
-                THEN 'The reads that it shares with '
-                    || coalesce(gene.rival_name, 'a copy that is silent or not annotated')
-                    || ' do not bear the change out.'
         END AS of_sharing,
         CASE
             WHEN NOT gene.is_degraded OR gene.is_copy THEN NULL
             WHEN gene.degradation_log2fc * gene.change < 0
                 THEN 'Degradation in ' || gene.degraded_samples
                     || if(gene.verdict = 'doubtful', ' makes the change uncertain.', ' hides part of the change.')
-            WHEN gene.verdict = 'doubtful' THEN 'The change may come from degradation in ' || gene.degraded_samples || '.'
+            WHEN gene.verdict = 'doubtful'
+                THEN 'The change may come from degradation in ' || gene.degraded_samples || '.'
             ELSE 'Degradation in ' || gene.degraded_samples || ' explains only part of the change.'
         END AS of_degradation,
         CASE
@@ -111,7 +120,7 @@ SELECT
     gene.corrected_log2fc,
     gene.corrected_padj,
     if(obstacle.degradation IS NULL, coalesce(gene.degradation_log2fc, 0), NULL) AS degradation_log2fc,
-    if(obstacle.shared_reads IS NULL, coalesce(gene.stray_log2fc + 0, 0), NULL) AS stray_log2fc,
+    if(obstacle.shared_reads IS NULL, coalesce(gene.stray_log2fc, 0), NULL) AS stray_log2fc,
     gene.shares_with,
     gene.copy_of,
     list_where(

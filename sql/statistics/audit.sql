@@ -41,7 +41,9 @@ _rna_second AS MATERIALIZED (
 ),
 
 _rna_weighed AS MATERIALIZED (
-    SELECT * FROM _rna_evidence('_rna_first', '_rna_second', '_rna_weights', '_rna_shared', '_rna_lost', '_rna_silent')
+    SELECT * FROM _rna_evidence(
+        '_rna_first', '_rna_second', '_rna_weights', '_rna_shared', '_rna_lost', '_rna_silent', study
+    )
 )
 
 SELECT * FROM _rna_verdicts('_rna_first', '_rna_weighed', '_rna_in_the_way', fdr, study);

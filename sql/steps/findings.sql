@@ -24,7 +24,7 @@ _rna_second AS MATERIALIZED (  -- noqa: ST03
 _rna_weighed AS MATERIALIZED (  -- noqa: ST03
     SELECT * FROM _rna_evidence(
         '_rna_first', if($corrects, '_rna_second', '_rna_same'), '_rna_weights', '_rna_run_sharing', '_rna_run_losses',
-        '_rna_run_loci'
+        '_rna_run_loci', NULL
     )
 )
 

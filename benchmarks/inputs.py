@@ -8,6 +8,7 @@ from benchmarks.harness import RNADUCK, measure
 # With 15% of them multi-mapped, ten million pairs make 25 million records.
 _STUDIES = {
     "paired": "--seed 1 --samples 4 --fragments 10000000",
+    "six": "--seed 5 --samples 6 --fragments 10000000",
     "single": "--seed 2 --samples 2 --fragments 20000000 --single",
     "unsorted": "--seed 3 --samples 2 --fragments 10000000 --no-sort",
     "tenfold": "--seed 4 --samples 1 --fragments 100000000",

@@ -25,17 +25,19 @@ _rna_weights AS MATERIALIZED (
     )
 ),
 
+-- The tests get their method from here, so that they wait for it to be checked.
+_rna_checked AS (SELECT any_value(fitted.method) AS method FROM _rna_weights AS fitted),
+
 _rna_first AS MATERIALIZED (
     SELECT * FROM de(
-        target, reference, variable, design, method, within := within, contrast := contrast, sheet := sheet,
-        study := study
+        target, reference, variable, design, (SELECT checked.method FROM _rna_checked AS checked), within := within,
+        contrast := contrast, sheet := sheet, study := study
     )
 ),
 
--- The method comes by way of `_rna_influence`, so that its refusal comes first.
 _rna_second AS MATERIALIZED (
     SELECT * FROM _rna_retest(
-        target, reference, variable, design, (SELECT any_value(checked.method) FROM _rna_weights AS checked), within,
+        target, reference, variable, design, (SELECT checked.method FROM _rna_checked AS checked), within,
         contrast, '_rna_shared', '_rna_lost', sheet, study
     )
 ),

@@ -56,11 +56,16 @@ def wald_pvalues(statistics: Floats) -> Floats:
     return np.asarray(2 * ndtr(-np.abs(statistics)))
 
 
-def partial_pvalues(tests: Floats) -> Floats:
-    """For rows of a two-sided p-value and a share: the p-value of that share of the change, at the same precision."""
+def remainder_pvalues(tests: Floats) -> Floats:
+    """Each row has a two-sided p-value, its change, the part of that to take off, and a further standard error.
+
+    The test's own standard error is taken to be the one that gives its p-value, since not every method has one.
+    """
     from scipy.special import ndtri
 
-    return wald_pvalues(ndtri(tests[:, :1].clip(1e-320) / 2) * tests[:, 1:])
+    pvalues, changes, explained, errors = np.abs(tests).T[:, :, None]
+    own_errors = changes.clip(1e-12) / (-ndtri(pvalues.clip(1e-320) / 2)).clip(1e-12)
+    return wald_pvalues((changes - explained).clip(0) / np.hypot(own_errors, errors))
 
 
 def merge_genes(sets: Floats, genes: Floats, fragments: Floats, *, min_share: float, min_fragments: float) -> Floats:

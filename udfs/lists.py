@@ -33,7 +33,7 @@ FUNCTIONS: dict[str, str] = {
 ROW_FUNCTIONS: dict[str, str] = {
     "possibilities": "fuzzy:possibilities",
     "wald_pvalues": "ambiguity:wald_pvalues",
-    "partial_pvalues": "ambiguity:partial_pvalues",
+    "remainder_pvalues": "ambiguity:remainder_pvalues",
 }
 # These release the GIL and take long, so a batch's rows are computed on all cores.
 _SIDE_BY_SIDE = {"em_counts"}

@@ -35,7 +35,7 @@ _rna_losses AS (
     WHERE loss.log_offset < 0 AND fitted.weight != 0
 ),
 
-_rna_degradation AS (
+_rna_degradation AS MATERIALIZED (
     SELECT
         loss.gene_id,
         sum(loss.log2fc::DECIMAL(18, 9))::DOUBLE AS log2fc,
@@ -55,14 +55,17 @@ _rna_remainders AS MATERIALIZED (  -- noqa: ST03
         CASE
             -- A gene that both tests filter out stays out, and a silent copy has no change of its own to test.
             WHEN coalesce(test.padj, earlier.padj) IS NULL OR locus.spurious THEN NULL
-            WHEN stray.stray_log2fc > 0 THEN _rna_call_row(
-                'partial_pvalues', [test.pvalue, greatest(1 - stray.stray_log2fc / abs(test.log2fc), 0)]
+            -- The correction for degradation is itself uncertain, by about 15% of its size.
+            WHEN stray.stray_log2fc > 0 OR degraded.log2fc != 0 THEN _rna_call_row(
+                'remainder_pvalues',
+                [test.pvalue, test.log2fc, coalesce(stray.stray_log2fc, 0), 0.15 * coalesce(degraded.log2fc, 0)]
             )[1]
             ELSE test.pvalue
         END AS pvalue
     FROM query_table(retest) AS test
     INNER JOIN query_table(plain) AS earlier ON test.gene_id = earlier.gene_id
     LEFT JOIN _rna_strays('_rna_senders', retest, retest, 0.35) AS stray ON test.gene_id = stray.gene_id
+    LEFT JOIN _rna_degradation AS degraded ON test.gene_id = degraded.gene_id
     LEFT JOIN query_table(loci) AS locus ON test.gene_id = locus.gene_id AND locus.spurious
 )
 

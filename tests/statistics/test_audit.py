@@ -127,9 +127,8 @@ def test_another_method_and_a_covariate(made):
         genes = audit(db, ", design := '~ day + condition', method := 'edger_lrt'")
         with pytest.raises(duckdb.Error, match=r"audit\(\) corrects with offsets.*'deseq2'"):
             audit(db, ", method := 'bayseq'")
-    assert [genes[name]["verdict"] for name in ("real", "rotten", "stray", "masked")] == [
-        "holds", "doubtful", "doubtful", "hidden",
-    ]  # fmt: skip
+    verdicts = {"real": "holds", "rotten": "doubtful", "stray": "doubtful", "twin": "hidden"}
+    assert {name: genes[name]["verdict"] for name in verdicts} == verdicts
 
 
 def test_counts_alone_are_not_checked_and_it_says_so(made, tmp_path):

@@ -1,4 +1,4 @@
-"""Simulated studies with shared reads, degradation and silent copies, and their clean twins, as reads for an aligner."""
+"""Simulated studies with shared reads, degradation and silent copies, and their clean twins, to be aligned."""
 
 import shutil
 from collections import defaultdict

@@ -25,7 +25,7 @@ WITH genes AS (
         peer.padj < 0.05 AS called,
         coalesce(truth.log2fc * peer.log2fc > 0, false) AS peer_is_right,
         coalesce(truth.log2fc * if(verdict = 'hidden', ours.corrected_log2fc, ours.log2fc) > 0, false) AS is_right,
-        CASE WHEN coalesce(truth.share, 0) = 0 THEN 'silent' WHEN truth.role != '' THEN 'family' ELSE 'other' END AS kind
+        if(coalesce(truth.share, 0) = 0, 'silent', if(truth.role != '', 'family', 'other')) AS kind
     FROM findings AS ours
     JOIN read_csv($peer) AS peer USING (gene_id)
     LEFT JOIN read_csv($truth) AS truth USING (gene_id)

@@ -23,7 +23,7 @@ GROUP BY gene_id HAVING count(di) > 0 AND min(count) > 0;
 CREATE TEMP TABLE chosen AS FROM fitted ORDER BY md5(gene_id) LIMIT {DEGNORM_GENES};
 """
 _AGREEMENT = """
-SELECT count(*) FILTER (ours.padj < 0.05 AND theirs.padj < 0.05) / count(*) FILTER (least(ours.padj, theirs.padj) < 0.05)
+SELECT countif(ours.padj < 0.05 AND theirs.padj < 0.05) / countif(least(ours.padj, theirs.padj) < 0.05)
 FROM findings AS ours JOIN read_csv(?) AS theirs USING (gene_id)
 """
 

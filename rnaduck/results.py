@@ -4,7 +4,7 @@ import hashlib
 import json
 from collections.abc import Sequence
 
-from rnaduck.database import Connection, format_version, get_setting, quote_name, set_setting, value_of
+from rnaduck.database import Connection, format_version, get_setting, quote_name, set_setting
 from rnaduck.errors import RnaduckWarning, warn
 
 _COVARIATES = "fitted_covariates"  # a setting

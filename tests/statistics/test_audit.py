@@ -134,24 +134,28 @@ def test_another_method_and_a_covariate(made):
 def test_counts_alone_are_not_checked_and_it_says_so(made, tmp_path):
     with duckdb.connect(made[0], read_only=True) as connection:
         counts = connection.sql("SELECT sample_id, gene_name AS gene_id, count FROM counts JOIN genes USING (gene_id)")
-        long, sheet = counts.to_arrow_table(), connection.sql("SELECT sample_id, condition FROM samples").to_arrow_table()
+        long, sheet = (
+            counts.to_arrow_table(),
+            connection.sql("SELECT sample_id, condition FROM samples").to_arrow_table(),
+        )
     wide = duckdb.from_arrow(long).query("cells", "PIVOT cells ON sample_id USING first(count)").to_arrow_table()
     stored = by_name(run(tmp_path / "counts.duckdb", counts=wide, samples=sheet))
     with rnaduck.connect() as db:
         outside_a_study = audit(db, counts=long, samples=sheet)
+    said = "Not checked for shared reads, degradation and silent copies: the study has counts but no reads."
     for genes in (stored, outside_a_study):
         assert {name for name, gene in genes.items() if gene["verdict"] == "holds"} == {
             "real", "rotten", ODD_NAME, "stray", "parent", "copy",
         }  # fmt: skip
         assert {(gene["caveats"], gene["stray_log2fc"], gene["unchecked"]) for gene in genes.values()} == {
-            (None, None, "Not checked for shared reads, degradation and silent copies: the study has counts but no reads.")
-        }  # fmt: skip
+            (None, None, said)
+        }
 
 
 @pytest.mark.parametrize(
     ("change", "unchecked", "doubted"),
     [
-        ("has_alignments = false", "silent copies: control_2 was loaded with --no-alignments", {"rotten", "stray", "copy"}),
+        ("has_alignments = false", "silent copies: control_2 was loaded with --no-al", {"rotten", "stray", "copy"}),
         ("reported_hits = 'one'", "shared reads and silent copies: the file of control_2 does not list", {"rotten"}),
         ("reference = 'transcriptome'", "degradation and silent copies: the reads were aligned to", {"stray", "copy"}),
     ],

@@ -72,9 +72,9 @@ def test_the_snippets_of_a_page_run_in_order(start_afresh, page):
 @pytest.mark.usefixtures("_shallow_simulations")
 @pytest.mark.parametrize("source", SOURCES, ids=name_of)
 def test_the_examples_in_docstrings_run(start_afresh, source):
-    with start_afresh():
-        files.add_parts(source.read_text())
-        for snippet in snippets.examples_of(source):
+    for snippet in snippets.examples_of(source):
+        with start_afresh():
+            files.add_parts(snippet.code)
             snippets.run([snippet], snippets.names_of(source))
 
 

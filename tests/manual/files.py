@@ -39,7 +39,10 @@ def make_usual_files():
 
 
 def add_parts(text):
-    """Studies of one sample, to merge. They are made only for a text that names them."""
+    """Studies of one sample, to merge, or a sample to remove. They are made only for a text that names them."""
+    if '"c1"' in text and "c1.duckdb" not in text:
+        with rnaduck.connect(STUDY) as db:
+            db.load(shutil.copy("a.bam", "c1.bam"))
     for name, reads in (("c1.duckdb", "a.bam"), ("c2.duckdb", "b.bam")):
         if name in text:
             with rnaduck.connect(name) as db:

@@ -50,8 +50,8 @@ def snippets_of(page):
 
 
 def examples_of(path):
-    """The `>>>` lines of each docstring in a source file, from the top."""
-    for node in sorted(ast.walk(ast.parse(path.read_text())), key=lambda node: getattr(node, "lineno", 0)):
+    """The `>>>` lines of each docstring in a source file."""
+    for node in ast.walk(ast.parse(path.read_text())):
         if isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef):
             examples = doctest.DocTestParser().get_examples(ast.get_docstring(node) or "")
             if code := "".join(example.source for example in examples if not _NOT_RUN.search(example.source)):

@@ -122,7 +122,8 @@ def fuzzy_ma(study: Outline, comparison: str | None = None, gene: str | None = N
         layers = [dots, hyperbolas, *_region(place)]
         caption = (
             "The support is everywhere that this gene could lie, given its shared reads and its replicates; the core "
-            "takes only each read's best hits. A change is safe if they stay outside the dashed hyperbolas."
+            "takes only each read's best hits. If they stay outside the dashed hyperbolas, no sharing of the reads "
+            "explains the change. This is stricter than the verdict."
         )
     return Definition(
         "Change with shared reads included (fuzzy MA plot)",

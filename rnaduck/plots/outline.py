@@ -5,6 +5,7 @@ import re
 from string import Template
 
 from rnaduck import database as db
+from rnaduck.analyses import FDR
 from rnaduck.catalog import script
 from rnaduck.errors import RnaduckError
 from rnaduck.functions import register
@@ -13,8 +14,6 @@ from rnaduck.results import stored_results
 from rnaduck.study import Study
 from rnaduck.udfs.comparison import USUAL_VARIABLE
 from rnaduck.udfs.errors import listing
-
-FDR = 0.05
 
 # Results that were stored without an audit.
 _UNAUDITED = f"""(

@@ -5,9 +5,10 @@ from typing import Any
 import pyarrow as pa
 
 from rnaduck import database as db
+from rnaduck.analyses import FDR
 from rnaduck.plots import comparisons, degradation, quality
 from rnaduck.plots.figure import fetch
-from rnaduck.plots.outline import FDR, Outline, Unavailable
+from rnaduck.plots.outline import Outline, Unavailable
 from rnaduck.questions import Question
 from rnaduck.reporting.blocks import GENES_PER_BLOCK, Blocks
 from rnaduck.reporting.figures import Entry, Figures

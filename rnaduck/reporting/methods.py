@@ -3,7 +3,8 @@
 import duckdb
 
 from rnaduck import database as db
-from rnaduck.plots.outline import FDR, Outline
+from rnaduck.analyses import FDR
+from rnaduck.plots.outline import Outline
 from rnaduck.version import __version__
 
 _REFERENCES = {

@@ -78,16 +78,24 @@ def mds(study: Outline, variable: str | None = None) -> Definition:
         raise Unavailable("A map needs at least three samples.")
     variable = study.variable(variable)
 
-    def axis(column: str, ordinal: str) -> Spec:
-        share = f"format(data('rows')[0].{column}_share, '.0%')"
-        title = {"expr": f"'{ordinal} dimension (' + {share} + ' of the variance)'"}
+    place = {column: number(column, None, scale={"padding": 36, "nice": False}) for column in "xy"}
+
+    # An axis's own title cannot quote the rows.
+    def title(column: str, ordinal: str, **position: int) -> Spec:
+        words = f"'{ordinal} dimension (' + format(datum.share, '.0%') + ' of the variance)'"
         return {
-            "field": column,
-            "type": "quantitative",
-            "scale": {"padding": 36, "nice": False},
-            "axis": {"title": title},
+            "transform": [
+                {"aggregate": [{"op": "max", "field": f"{column}_share", "as": "share"}]},
+                {"calculate": words, "as": "words"},
+            ],
+            "mark": {"type": "text", "fontSize": 12, **position},
+            "encoding": {"text": {"field": "words"}},
         }
 
+    titles = [
+        title("x", "First", x=marks.WIDTH // 2, y=marks.HEIGHT + 30),
+        title("y", "Second", x=-42, y=marks.HEIGHT // 2, angle=270),
+    ]
     dots = {
         "mark": {"type": "circle", "size": 90, "opacity": 0.85},
         "encoding": {"color": by_level(variable), "tooltip": tips(sample_id="", level="")},
@@ -103,10 +111,7 @@ def mds(study: Outline, variable: str | None = None) -> Definition:
         "Samples with similar expression lie close together, on a scale of log2 fold changes. Replicates should "
         "cluster. One among another group may be mislabelled, and clusters that ignore the groups point to a batch.",
         {"rows": study.query("mds", variable=variable)},
-        {
-            "encoding": {"x": axis("x", "First"), "y": axis("y", "Second")},
-            "layer": [dots, names] if study.samples <= _MOST_NAMED else [dots],
-        },
+        {"layer": [{"encoding": place, "layer": [dots, names] if study.samples <= _MOST_NAMED else [dots]}, *titles]},
     )
 
 

@@ -24,7 +24,11 @@ class GeneTable {
     const byId = (id) => document.getElementById(id);
     Object.assign(this, { onGene, table: byId("findings"), search: byId("search"), verdict: byId("verdict") });
     Object.assign(this, { shown: byId("shown"), previous: byId("previous"), next: byId("next"), genes: [] });
-    this.search.oninput = this.verdict.onchange = () => this.select();
+    this.verdict.onchange = () => this.select();
+    this.search.oninput = () => {
+      this.order = null;
+      this.select();
+    };
     this.previous.onclick = () => this.turnTo(this.first - ROWS_PER_PAGE);
     this.next.onclick = () => this.turnTo(this.first + ROWS_PER_PAGE);
   }

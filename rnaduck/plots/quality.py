@@ -82,10 +82,10 @@ def mds(study: Outline, variable: str | None = None) -> Definition:
 
     # An axis's own title cannot quote the rows.
     def title(column: str, ordinal: str, **position: int) -> Spec:
-        words = f"'{ordinal} dimension (' + format(datum.share, '.0%') + ' of the variance)'"
+        words = f"'{ordinal} dimension (' + format(datum.{column}_share, '.0%') + ' of the variance)'"
         return {
             "transform": [
-                {"aggregate": [{"op": "max", "field": f"{column}_share", "as": "share"}]},
+                {"aggregate": [{"op": "max", "field": f"{column}_share", "as": f"{column}_share"}]},
                 {"calculate": words, "as": "words"},
             ],
             "mark": {"type": "text", "fontSize": 12, **position},

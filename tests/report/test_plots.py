@@ -32,6 +32,12 @@ def test_every_figure_saves_as_svg(study, tmp_path, name):
     assert not any(node.tag.endswith("script") for node in drawing.iter())
 
 
+def test_the_map_gives_each_axis_its_own_share(study):
+    ((first, second),) = study.sql("SELECT DISTINCT x_share, y_share FROM mds()").fetchall()
+    drawing = plots.mds(study)._repr_svg_()
+    assert f"First dimension ({first:.0%} of" in drawing and f"Second dimension ({second:.0%} of" in drawing
+
+
 def test_png_and_unknown_formats(study, tmp_path):
     figure = plots.pvalues(study.connection)
     figure.save(tmp_path / "p.PNG", scale=1)

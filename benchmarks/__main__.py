@@ -22,6 +22,8 @@ SUITES = {
     "degradation_at_scale": "degradation.at_scale",
     "simulations": "degradation.simulations",
     "mixtures": "mixtures.run",
+    "export": "export.run",
+    "report": "report.run",
 }
 FOLDER = click.Path(file_okay=False, resolve_path=True, path_type=Path)
 

@@ -8,21 +8,46 @@ from rnaduck.version import __version__
 
 if TYPE_CHECKING:
     from rnaduck.counting import count
+    from rnaduck.exporting import export
     from rnaduck.functions import register
+    from rnaduck.reporting import write_report
+    from rnaduck.resources import using
     from rnaduck.simulator import simulate
-    from rnaduck.study import Study, connect
+    from rnaduck.study import Study, connect, merge, remove, upgrade
     from rnaduck.workflow import run
 
-__all__ = ["RnaduckError", "RnaduckWarning", "Study", "__version__", "connect", "count", "register", "run", "simulate"]
+__all__ = [
+    "RnaduckError",
+    "RnaduckWarning",
+    "Study",
+    "__version__",
+    "connect",
+    "count",
+    "export",
+    "merge",
+    "register",
+    "remove",
+    "run",
+    "simulate",
+    "upgrade",
+    "using",
+    "write_report",
+]
 
 # Imported on first use, so that `rnaduck --help` waits for neither DuckDB nor numba.
 _HOMES = {
     "Study": "study",
     "connect": "study",
     "count": "counting",
+    "export": "exporting",
+    "merge": "study",
     "register": "functions",
+    "remove": "study",
     "run": "workflow",
     "simulate": "simulator",
+    "upgrade": "study",
+    "using": "resources",
+    "write_report": "reporting",
 }
 
 

@@ -194,7 +194,7 @@ agree <- function(name, theirs) {
   ours <- read(name); theirs <- as.data.frame(theirs)
   stopifnot(identical(colnames(ours), colnames(theirs)), setequal(rownames(ours), rownames(theirs)))
   stopifnot(if (name == "deseq2.tsv") identical(rownames(ours), rownames(counts)) else !is.unsorted(ours$PValue))
-  stopifnot(all.equal(ours, theirs[rownames(ours), ], tolerance = 1e-2, check.attributes = FALSE))
+  stopifnot(all.equal(ours, theirs[rownames(ours), ], tolerance = 1e-3, check.attributes = FALSE))
 }
 agree("deseq2.tsv", results(DESeq(DESeqDataSetFromMatrix(counts, samples, ~ pair + condition), quiet = TRUE)))
 prepare <- function(design) {
@@ -204,7 +204,7 @@ prepare <- function(design) {
 design <- model.matrix(~ pair + condition, samples); y <- prepare(design)
 agree("edger_ql.tsv", topTags(glmQLFTest(glmQLFit(y, design)), n = Inf))
 agree("edger_lrt.tsv", topTags(glmLRT(glmFit(y, design)), n = Inf))
-agree("edger_exact.tsv", topTags(exactTest(prepare(model.matrix(~ condition, samples))), n = Inf))
+agree("edger_exact.tsv", topTags(exactTest(prepare(NULL)), n = Inf))
 """
 
 

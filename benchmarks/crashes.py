@@ -9,7 +9,7 @@ from pathlib import Path
 
 import rnaduck
 from benchmarks.harness import Row
-from tests.crashes import COMMANDS, Job
+from tests.crashes import COMMANDS, PROCESSES, Job
 
 KILLS, INTERRUPTS, FULL_DISKS = 50, 6, 9
 
@@ -19,6 +19,7 @@ def run(work: Path, data: Path) -> Iterator[Row]:
     folder, rng = work / "crashes", random.Random(1)
     shutil.rmtree(folder, ignore_errors=True)
     world = rnaduck.simulate(folder / "reads", genes=100, samples=6, fragments=3000, origins=False)
+    PROCESSES.set_forkserver_preload(["benchmarks.warmed_up", "tests.crashes"])
     jobs = [Job(name, world, folder) for name in COMMANDS]
 
     def kill(job: Job) -> bool:

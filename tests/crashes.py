@@ -1,20 +1,36 @@
 """Stops `load`, `merge` and `run` part-way, and checks what they leave. The benchmarks do so at many more moments."""
 
+import multiprocessing
 import os
 import resource
 import shutil
 import signal
-import subprocess
 import sys
+import tempfile
 import time
 from pathlib import Path
 
 import duckdb
 
 import rnaduck
+from rnaduck.cli import main
 from tests.snapshots import snapshot
 
 COMMANDS = ("load", "merge", "run")
+# Commands are forked from a process that has done their imports, which would take longer than they do.
+PROCESSES = multiprocessing.get_context("forkserver")
+PROCESSES.set_forkserver_preload(["rnaduck.loading", "rnaduck.study", "tests.crashes"])
+
+
+def _command(words, temporary, messages, largest_file):
+    with messages.open("w") as file:
+        os.dup2(file.fileno(), 1)
+        os.dup2(file.fileno(), 2)
+    sys.argv, tempfile.tempdir = words, str(temporary)
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job ignores it.
+    if largest_file is not None:
+        resource.setrlimit(resource.RLIMIT_FSIZE, (largest_file, largest_file))
+    main()
 
 
 class Job:
@@ -23,6 +39,7 @@ class Job:
     def __init__(self, name, world, folder):
         self.name, self.folder = name, Path(folder, name)
         self.study, self.temporary = self.folder / "out/study.duckdb", self.folder / "tmp"
+        self.messages = self.folder / "messages.txt"
         self.arguments = ["--annotation", world.annotation, "--samples", world.samples]
         self.clear()
         if name == "merge":
@@ -44,49 +61,38 @@ class Job:
             folder.mkdir(parents=True)
 
     def start(self, largest_file=None):
-        def prepare():
-            signal.signal(signal.SIGINT, signal.SIG_DFL)  # A background job ignores it.
-            if largest_file is not None:
-                resource.setrlimit(resource.RLIMIT_FSIZE, (largest_file, largest_file))
-
-        command = [sys.executable, "-m", "rnaduck", self.name, self.study, *self.arguments]
-        return subprocess.Popen(
-            command,
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.PIPE,
-            text=True,
-            env=os.environ | {"TMPDIR": str(self.temporary)},
-            preexec_fn=prepare,
-        )
+        words = ["rnaduck", self.name, *map(str, [self.study, *self.arguments])]
+        process = PROCESSES.Process(target=_command, args=(words, self.temporary, self.messages, largest_file))
+        process.start()
+        return process
 
     def wait_for_file(self, process, suffix=""):
-        while process.poll() is None and not Path(f"{self.study}{suffix}").exists():
-            time.sleep(0.001)
+        while process.is_alive() and not Path(f"{self.study}{suffix}").exists():
+            time.sleep(0.005)
         return time.monotonic()
 
-    def finish(self, process):
-        messages = process.communicate()[1]
-        assert process.returncode == 0, messages
+    def finish(self, process, allowed=(0,)):
+        """Whether the command was cut short."""
+        process.join(300)
+        messages = self.messages.read_text()
+        assert process.exitcode in allowed, (process.exitcode, messages)
+        assert "Traceback" not in messages, messages
+        return process.exitcode != 0
 
     def stop(self, how, seconds, after=""):
         """Sends a signal so long after the study's file appears, or that with the suffix. False if it came too late."""
         self.clear()
         process = self.start()
         self.wait_for_file(process, after)
-        time.sleep(seconds)
-        process.send_signal(how)
-        messages = process.communicate(timeout=120)[1]
-        assert "Traceback" not in messages or "Exception ignored" in messages, messages
-        return process.returncode != 0
+        process.join(seconds)
+        if process.is_alive():
+            os.kill(process.pid, how)
+        return self.finish(process, allowed=(0, 1, -how))
 
     def fill_disk(self, largest_file):
         """Returns the message, or None if there was room enough."""
         self.clear()
-        process = self.start(largest_file)
-        messages = process.communicate(timeout=120)[1]
-        assert process.returncode in (0, 1), (process.returncode, messages)
-        assert "Traceback" not in messages, messages
-        return messages if process.returncode else None
+        return self.messages.read_text() if self.finish(self.start(largest_file), allowed=(0, 1)) else None
 
     def check_remains(self):
         """The file opens, and each sample is whole or absent. Returns how many are there."""

@@ -5,6 +5,7 @@ import shutil
 import signal
 from collections import Counter
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 import rnaduck
@@ -15,25 +16,23 @@ KILLS, INTERRUPTS, FULL_DISKS = 50, 6, 9
 
 
 def run(work: Path, data: Path) -> Iterator[Row]:
-    """A moment lies between the file's creation and the command's end. One that comes too late is drawn again."""
+    """A moment lies after the file's creation or, two times in three, its first commit. One too late is drawn again."""
     folder, rng = work / "crashes", random.Random(1)
     shutil.rmtree(folder, ignore_errors=True)
     world = rnaduck.simulate(folder / "reads", genes=100, samples=6, fragments=3000, origins=False)
     PROCESSES.set_forkserver_preload(["benchmarks.warmed_up", "tests.crashes"])
     jobs = [Job(name, world, folder) for name in COMMANDS]
 
-    def kill(job: Job) -> bool:
-        return job.stop(signal.SIGKILL, rng.uniform(0, job.seconds))
-
-    def interrupt(job: Job) -> bool:
-        return job.stop(signal.SIGINT, rng.uniform(0, job.seconds))
+    def send(how: signal.Signals, job: Job) -> bool:
+        after = rng.choice(["", ".wal", ".wal"])
+        return job.stop(how, rng.uniform(0, job.seconds_after[after]), after)
 
     def fill(job: Job) -> bool:
         return job.fill_disk(int(job.size ** rng.uniform(0.5, 1))) is not None
 
     for name, stop, count in (
-        ("kill -9", kill, KILLS),
-        ("Ctrl-C", interrupt, INTERRUPTS),
+        ("kill -9", partial(send, signal.SIGKILL), KILLS),
+        ("Ctrl-C", partial(send, signal.SIGINT), INTERRUPTS),
         ("a full disk", fill, FULL_DISKS),
     ):
         left: Counter[int] = Counter()

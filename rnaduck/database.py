@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -134,14 +135,28 @@ def format_version(connection: Connection) -> int | None:
 
 @contextlib.contextmanager
 def transaction(connection: Connection) -> Iterator[None]:
-    connection.begin()
+    with explaining_failed_writes():
+        connection.begin()
+        try:
+            yield
+        except BaseException:
+            with contextlib.suppress(duckdb.Error):
+                connection.rollback()
+            raise
+        connection.commit()
+
+
+@contextlib.contextmanager
+def explaining_failed_writes() -> Iterator[None]:
     try:
         yield
-    except BaseException:
-        with contextlib.suppress(duckdb.Error):
-            connection.rollback()
-        raise
-    connection.commit()
+    except duckdb.Error as error:
+        if not (cause := re.search(r'Could not (?:write|fsync) file "(.*)": ([\w /]+)', str(error))):
+            raise
+        raise RnaduckError(
+            f"Cannot write {cause[1]}: {cause[2]}. The samples stored so far are whole. Make room, keep any .wal file "
+            "beside the study, and give the same command again."
+        ) from None
 
 
 @contextlib.contextmanager

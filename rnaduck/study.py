@@ -9,7 +9,7 @@ from typing import Any, Self
 
 import duckdb
 
-from rnaduck.database import IN_MEMORY, format_version, open_database, open_study
+from rnaduck.database import IN_MEMORY, explaining_failed_writes, format_version, open_database, open_study
 from rnaduck.errors import RnaduckError
 from rnaduck.functions import cancel, register
 from rnaduck.migration import advice_on_outdated, bring_up_to_date
@@ -170,10 +170,14 @@ def connect_to_load(path: PathLike) -> Iterator[Study]:
     with connect(path) as study:
         try:
             yield study
+            # Closing would do it too, but say nothing if the disk is full, and a job would end with half a file.
+            with explaining_failed_writes():
+                study.connection.execute("CHECKPOINT")
         except BaseException:
             with contextlib.suppress(duckdb.Error):
                 if is_new and format_version(study.connection) is None:
                     Path(path).unlink()
+                    Path(f"{os.fspath(path)}.wal").unlink(missing_ok=True)
             raise
 
 

@@ -50,9 +50,9 @@ class Job:
                 with rnaduck.connect(part) as study:
                     study.load(world.samples.with_name(f"{part.stem}.bam"), annotation=world.annotation)
         process = self.start()
-        started = self.wait_for_file(process)
+        appeared = {suffix: self.wait_for_file(process, suffix) for suffix in ("", ".wal")}
         self.finish(process)
-        self.seconds = time.monotonic() - started
+        self.seconds_after = {suffix: time.monotonic() - moment for suffix, moment in appeared.items()}
         self.expected, self.size = snapshot(self.study), self.study.stat().st_size
 
     def clear(self):

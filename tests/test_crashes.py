@@ -1,5 +1,6 @@
 """What a killed process or a full disk leaves behind."""
 
+import re
 import signal
 
 import duckdb
@@ -23,7 +24,7 @@ def test_a_load_goes_on_after_a_kill(job):
 
 
 def test_a_full_disk_is_named_and_leaves_whole_samples(job):
-    assert "study.duckdb" in job.fill_disk(600_000)
+    assert re.search(r"Cannot write .*study\.duckdb.*Make room", job.fill_disk(600_000))
     assert job.check_remains() < 6
 
 

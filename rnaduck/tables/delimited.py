@@ -36,6 +36,10 @@ def split(content: bytes, name: str) -> tuple[list[pa.ChunkedArray], str]:
     try:
         table = _parse(content + b"\n\n", separator, width, name)
     except pa.ArrowInvalid as error:
+        if "straddl" in str(error):
+            raise RnaduckError(
+                f"{name} has a line over {_BLOCK_BYTES >> 20} MB, which is the limit, or a quotation that never ends."
+            ) from None
         raise RnaduckError(f"{name} cannot be read as a table: {error}") from None
     if b'"' in content:
         _check_quotes(table, separator, width, name)

@@ -3,7 +3,7 @@
 -- One row per sample and gene. A sample without any count has NULL.
 -- Reads: counts, effective_lengths, stored_genes
 CREATE OR REPLACE VIEW expression AS
-WITH rates AS (
+WITH rates AS NOT MATERIALIZED (
     SELECT c.sample_id, c.gene_id, c.count, c.count / coalesce(e.length, nullif(g.length, 0)) AS per_base
     FROM counts AS c
     INNER JOIN _rna.genes AS g ON c.gene_id = g.gene_id
@@ -17,6 +17,7 @@ totals AS (
         -- Shares of a million mean little if much of the library is left out.
         if(sum(count) FILTER (per_base IS NULL) > 0.05 * sum(count), NULL, nullif(sum(per_base), 0)) AS per_base
     FROM rates
+    WHERE count > 0  -- so that a query of one gene need not make the zeros of all others
     GROUP BY sample_id
 )
 
@@ -28,7 +29,7 @@ SELECT
     1e9 * r.per_base / t.fragments AS fpkm,
     1e6 * r.per_base / t.per_base AS tpm
 FROM rates AS r
-INNER JOIN totals AS t ON r.sample_id = t.sample_id;
+LEFT JOIN totals AS t ON r.sample_id = t.sample_id;
 
 COMMENT ON VIEW expression IS 'One row per sample and gene: counts scaled by depth and length.';
 COMMENT ON COLUMN expression.sample_id IS 'The sample''s name.';

@@ -259,3 +259,10 @@ read_sheets([sys.argv[1]]), read_matrix(sys.argv[2])
 sys.exit("pandas" in sys.modules)"""
     paths = [save(CLEAN), save("title\ngene;a;b\ng;1,5;200\n\nh;3;4\n", "counts.csv")]
     assert subprocess.run([sys.executable, "-c", program, *paths], cwd=Path(__file__).parents[1]).returncode == 0
+
+
+def test_a_line_beyond_the_limit_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr("rnaduck.tables.delimited._BLOCK_BYTES", 1 << 20)
+    (tmp_path / "long.csv").write_text("sample,note\na,short\nb," + "x" * (3 << 20) + "\n")
+    with pytest.raises(RnaduckError, match=r"long\.csv has a line over 1 MB"):
+        read_sheets([tmp_path / "long.csv"])

@@ -12,7 +12,7 @@ import rnaduck
 from benchmarks.harness import Row
 from tests.crashes import COMMANDS, PROCESSES, Job
 
-KILLS, INTERRUPTS, FULL_DISKS = 50, 6, 9
+KILLS, INTERRUPTS, FULL_DISKS = 50, 15, 9
 
 
 def run(work: Path, data: Path) -> Iterator[Row]:

@@ -110,7 +110,7 @@ def _map(
         while True:
             if flag and flag.is_set():
                 raise CancelledError("The query was cancelled.")
-            cores = sum(client.nthreads().values())
+            cores = _cores_of(client)
             if not cores and not told:
                 logging.getLogger("rnaduck").info("Waiting for the cluster's workers.")
             told = not cores
@@ -133,13 +133,20 @@ def _map(
                     ) from None
                 future.release()
                 yield running.pop(future), pickle.loads(packed)
-    except (distributed.comm.CommClosedError, distributed.client.ClosedClientError, CancelledError) as error:
+    except (distributed.client.ClosedClientError, CancelledError) as error:
         if flag and flag.is_set():
             raise
         raise RnaduckError(f"The Dask scheduler was lost, or has cancelled the work: {error}") from None
     finally:
         for future in running:
             future.release()
+
+
+def _cores_of(client: Any) -> int:
+    try:
+        return sum(client.nthreads().values())
+    except OSError as error:
+        raise CancelledError(error) from None
 
 
 def _release() -> str:
@@ -165,7 +172,7 @@ def _pack(value: object) -> bytes:
 class _Packer(pickle.Pickler):
     def reducer_override(self, value: object) -> Any:
         if isinstance(value, Dispatcher):
-            return value.__name__  # By name, since a copy of a kernel would be compiled anew.
+            return value.py_func.__name__  # By name, since a copy of a kernel would be compiled anew.
         if not isinstance(value, pa.RecordBatchReader):
             return NotImplemented
         sink = pa.BufferOutputStream()

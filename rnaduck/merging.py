@@ -233,7 +233,7 @@ def _copy_samples(connection: db.Connection, sample_ids: list[str], replaces: bo
 
 def _fit_columns(connection: db.Connection, part: Layout) -> dict[tuple[str, str], str]:
     """Make room for fractional counts and kept fields. Returns the study's name for each column of the latter."""
-    renamed = {}
+    renamed: dict[tuple[str, str], str] = {}
     for table, usual in fresh_layout().tables.items():
         columns = part.tables.get(table, usual)
         if columns.get("count") != usual.get("count"):

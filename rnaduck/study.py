@@ -150,6 +150,7 @@ class Study:
     ) -> None:
         self._explain(error)
         self.close()
+        _pass_on_ctrl_c(error)
 
     def _explain(self, error: BaseException | None) -> None:
         """A name that DuckDB misses may be one that an older file lacks."""
@@ -157,6 +158,12 @@ class Study:
             advice = advice_on_outdated(self.connection)
             if advice and advice not in str(error):
                 error.args = (f"{error}\n{advice}",)
+
+
+def _pass_on_ctrl_c(error: BaseException | None) -> None:
+    """DuckDB turns one that arrives during a query into an error like any other."""
+    if isinstance(error, RuntimeError) and str(error) == "Query interrupted":
+        raise KeyboardInterrupt from None
 
 
 def _flat(arguments: Sequence[Any]) -> list[Any]:
@@ -197,8 +204,9 @@ def connect(path: PathLike | None = None, *, read_only: bool = False) -> Study:
         if not read_only:
             bring_up_to_date(connection)
         return Study(connection)
-    except BaseException:
+    except BaseException as error:
         connection.close()
+        _pass_on_ctrl_c(error)
         raise
 
 

@@ -54,3 +54,13 @@ def test_spilled_blocks_are_cleared_unless_they_may_be_in_use(tmp_path):
         assert any(folder.iterdir())
     rnaduck.connect(path).close()
     assert list(tmp_path.iterdir()) == [path]
+
+
+def test_ctrl_c_in_a_query_is_no_error():
+    handler = signal.signal(signal.SIGALRM, signal.default_int_handler)
+    try:
+        with pytest.raises(KeyboardInterrupt), rnaduck.connect() as study:
+            signal.setitimer(signal.ITIMER_REAL, 0.2)
+            study.connection.execute("SELECT sum(hash(range)) FROM range(10000000000)").fetchall()
+    finally:
+        signal.signal(signal.SIGALRM, handler)

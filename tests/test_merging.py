@@ -84,28 +84,27 @@ def test_imported_counts_merge_with_their_fractions():
         merge("study.duckdb", part("c", counts=matrix("yx", c=[1, 2])))
 
 
-@pytest.mark.parametrize(
-    ("files", "options", "words"),
-    [
-        (["b.bam"], {"annotation": "other.gtf"}, "another annotation"),
-        (["b.bam"], {"alignments": False}, "--no-alignments in place of stored alignments"),
-        (["b.bam"], {"keep": "names"}, "--keep names"),
-        (["b.bam"], {"aliases": "aliases.csv"}, "--aliases"),
-        ([], {"annotation": "genes.gtf", "counts": matrix(b=[1, 2])}, "imported counts"),
-        (["a.bam"], {"strand": "reverse"}, "Sample 'a'"),
-    ],
-)
-def test_a_misfit_is_refused_by_name_before_anything_is_written(folder, files, options, words):
+MISFITS = [
+    (["b.bam"], {"annotation": "other.gtf"}, "another annotation"),
+    (["b.bam"], {"alignments": False}, "--no-alignments in place of stored alignments"),
+    (["b.bam"], {"keep": "names", "aliases": "aliases.csv"}, "--aliases .*, --keep names"),
+    ([], {"annotation": "genes.gtf", "counts": matrix(b=[1, 2])}, "imported counts"),
+    (["a.bam"], {"strand": "reverse"}, "Sample 'a'"),
+]
+
+
+def test_a_misfit_is_refused_by_name_before_anything_is_written(folder):
     write_gtf(folder / "other.gtf", EXONS[1:])
     (folder / "aliases.csv").write_text("chr1,one\n")
-    good, bad = part("a", "a.bam"), part("misfit", *files, **options)
-    with pytest.raises(RnaduckError, match=words) as refusal:
-        merge("study.duckdb", good, bad)
-    assert bad in str(refusal.value)
-    assert not (folder / "study.duckdb").exists()
+    good = part("a", "a.bam")
     before = (folder / good).read_bytes()
-    with pytest.raises(RnaduckError, match=words):
-        merge(good, bad)
+    for number, (files, options, words) in enumerate(MISFITS):
+        bad = part(f"misfit{number}", *files, **options)
+        for arguments in (["study.duckdb", good, bad], [good, bad]):
+            with pytest.raises(RnaduckError, match=words) as refusal:
+                merge(*arguments)
+            assert bad in str(refusal.value)
+    assert not (folder / "study.duckdb").exists()
     assert (folder / good).read_bytes() == before
 
 

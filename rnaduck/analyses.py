@@ -89,8 +89,10 @@ class Analysis:
         if step is None:
             with warnings.catch_warnings(record=True, action="always", category=RnaduckWarning) as said:
                 rows = make(*given)
+            for other in (warning for warning in said if not issubclass(warning.category, RnaduckWarning)):
+                warnings.warn_explicit(other.message, other.category, other.filename, other.lineno)
             # The second test of the audit would only repeat what the first has said, of other counts.
-            messages = [str(warning.message) for warning in said if table != "findings"]
+            messages = [str(w.message) for w in said if issubclass(w.category, RnaduckWarning) and table != "findings"]
             step = Step(table, question.comparison if question else None, key, rows, messages)
         self.steps.append(step)
         self._bar.update()

@@ -142,8 +142,10 @@ def test_counts_alone_are_not_checked_and_it_says_so(made, tmp_path):
     stored = by_name(run(tmp_path / "counts.duckdb", counts=wide, samples=sheet))
     with rnaduck.connect() as db:
         outside_a_study = audit(db, counts=long, samples=sheet)
+    with rnaduck.connect(tmp_path / "counts.duckdb") as db:
+        fresh = audit(db)
     said = "Not checked for shared reads, degradation and silent copies: the study has counts but no reads."
-    for genes in (stored, outside_a_study):
+    for genes in (stored, fresh, outside_a_study):
         assert {name for name, gene in genes.items() if gene["verdict"] == "holds"} == {
             "real", "rotten", ODD_NAME, "stray", "parent", "copy",
         }  # fmt: skip

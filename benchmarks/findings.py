@@ -11,11 +11,11 @@ import pyarrow as pa
 
 import rnaduck
 from benchmarks.aligned import AlignedStudy
-from benchmarks.confounded import DESIGNS, clean_study, confounded_study
+from benchmarks.confounded import clean_study, confounded_study
 from benchmarks.harness import measure
 
 # The rules were tuned on the seeds 1 to 5. Each of these has another shape of decay.
-SEEDS = (201, 202, 203)
+SEEDS = {"main": (201, 202, 203), "harsh": (201,)}
 
 # A call is true if the gene changes, and in that direction. The planted copies are not in the truth: they are silent.
 _TALLY = """
@@ -42,13 +42,13 @@ _HEADING = (
 )  # fmt: skip
 
 
-def false_discoveries(work: Path, data: Path, designs: tuple[str, ...] = tuple(DESIGNS)) -> Iterator[str]:
-    for design in designs:
+def false_discoveries(work: Path, data: Path) -> Iterator[str]:
+    for design, seeds in SEEDS.items():
         yield f"\n{_row(*_HEADING)}\n{'|---' * len(_HEADING)}|"
         for name, make in (("clean", clean_study), ("confounded", confounded_study)):
-            tallies = {seed: tally(make(work, design, seed), work) for seed in SEEDS}
+            tallies = {seed: tally(make(work, design, seed), work) for seed in seeds}
             total = sum(tallies.values(), Counter())
-            for seed, counted in (*tallies.items(), ("all", total)):
+            for seed, counted in (tallies | {"all": total} if len(seeds) > 1 else tallies).items():
                 yield _row(f"{design}, {name}", seed, *_cells(counted))
         for test in ("plain", "holds"):
             silent, family, other = (total[f"{test} {kind}"] for kind in ("silent", "family", "other"))

@@ -3,6 +3,7 @@
 -- The steps below gather what the input allows, `_rna_evidence` weighs it, and `_rna_verdicts` has the rules.
 -- Reads: _rna_audit_loci, _rna_audit_losses, _rna_audit_sharing, _rna_evidence, _rna_influence, _rna_obstacles
 -- Reads: _rna_retest, _rna_verdicts, de
+-- noqa: disable=ST03
 CREATE OR REPLACE TEMP MACRO audit(
     target := NULL, reference := NULL, variable := NULL, design := NULL, method := 'deseq2', within := NULL,
     contrast := NULL, fdr := 0.05, sheet := NULL, study := NULL

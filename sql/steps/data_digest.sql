@@ -1,5 +1,6 @@
 -- A digest of the data that the results of `run` are made from. Hits, coverage and alignments are too large to read,
 -- and follow from the files, their strands and the annotation. One row.
+-- noqa: disable=AL05
 SELECT
     (
         SELECT sum(hash(library.sample_id, library.kind, library.checksum, library.strand, library.has_alignments))

@@ -1,5 +1,6 @@
 -- `audit` of one comparison, from the steps that `run` has done already: it shares them among its comparisons and
 -- stores them. One row per gene.
+-- noqa: disable=AL09,ST03
 WITH _rna_weights AS MATERIALIZED (
     SELECT * FROM _rna_influence(
         {
@@ -13,15 +14,15 @@ WITH _rna_weights AS MATERIALIZED (
 _rna_first AS (SELECT * EXCLUDE (comparison, design, method) FROM _rna_run_plain),
 
 -- With nothing to correct, the second test would be the first again.
-_rna_same AS (SELECT *, FALSE AS uses_shared_reads FROM _rna_first),  -- noqa: ST03
+_rna_same AS (SELECT *, FALSE AS uses_shared_reads FROM _rna_first),
 
-_rna_second AS MATERIALIZED (  -- noqa: ST03
+_rna_second AS MATERIALIZED (
     SELECT * FROM _rna_retest(
         $target, $reference, $variable, $design, $method, NULL, NULL, '_rna_run_sharing', '_rna_run_losses', NULL, NULL
     )
 ),
 
-_rna_weighed AS MATERIALIZED (  -- noqa: ST03
+_rna_weighed AS MATERIALIZED (
     SELECT * FROM _rna_evidence(
         '_rna_first', if($corrects, '_rna_second', '_rna_same'), '_rna_weights', '_rna_run_sharing', '_rna_run_losses',
         '_rna_run_loci', NULL

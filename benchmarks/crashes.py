@@ -28,7 +28,7 @@ def run(work: Path, data: Path) -> Iterator[Row]:
         return job.stop(how, rng.uniform(0, job.seconds_after[after]), after)
 
     def fill(job: Job) -> bool:
-        return job.fill_disk(int(job.size ** rng.uniform(0.5, 1))) is not None
+        return job.fill_disk(int(job.size ** rng.uniform(0.85, 1))) is not None
 
     for name, stop, count in (
         ("kill -9", partial(send, signal.SIGKILL), KILLS),

@@ -141,7 +141,7 @@ def _bytes_of(memory: str) -> int:
 
 def _one_blas_thread() -> contextlib.AbstractContextManager[Any]:
     """Work is spread over the cores by gene, so BLAS's own threads would come on top."""
-    from threadpoolctl import threadpool_limits  # type: ignore[import-untyped]
+    from threadpoolctl import threadpool_limits
 
     if os.environ.get("OPENBLAS_NUM_THREADS") != "1":
         importlib.import_module("scipy.linalg")  # Only a library that is loaded can be limited.

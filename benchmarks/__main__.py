@@ -11,6 +11,8 @@ from benchmarks.harness import HEADING, RNADUCK, measure
 SUITES = {
     **{name: f"reads.{name}" for name in ("main_job", "other_inputs", "flags", "formats", "questions", "cohort")},
     **{name: f"reads.{name}" for name in ("memory", "start_up")},
+    "awkward": "awkward.memory",
+    "awkward_tenfold": "awkward.memory_at_tenfold",
     "statistics": "statistics.run",
     "multiread_queries": "multireads.queries",
     "multiread_peers": "multireads.beside_peers",

@@ -3,13 +3,20 @@
 import os
 import subprocess
 import sys
-import tempfile
-import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 RNADUCK = Path(sys.executable).with_name("rnaduck")
+
+# A process inherits the peak memory of the one that starts it, so a small one does that.
+_STOPWATCH = """
+import os, sys, time
+start = time.perf_counter()
+_, status, usage = os.wait4(os.posix_spawnp(sys.argv[1], sys.argv[1:], os.environ), 0)
+print("", time.perf_counter() - start, usage.ru_maxrss, file=sys.stderr)
+sys.exit(status != 0)
+"""
 
 
 @dataclass(frozen=True)
@@ -45,19 +52,12 @@ class Cost:
 
 def measure(command: Sequence[object], environment: dict[str, str] | None = None) -> Cost:
     """Run a command to its end. Its messages are shown only if it fails."""
-    with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as messages:
-        start = time.perf_counter()
-        process = subprocess.Popen(
-            list(map(str, command)), stdout=output, stderr=messages, env=os.environ | (environment or {})
-        )
-        _, status, usage = os.wait4(process.pid, 0)
-        seconds = time.perf_counter() - start
-        process.returncode = os.waitstatus_to_exitcode(status)
-        output.seek(0)
-        messages.seek(0)
-        if process.returncode:
-            raise RuntimeError(f"{' '.join(map(str, command))} failed:\n{messages.read()}")
-        return Cost(seconds, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9, output.read())
+    words = [sys.executable, "-S", "-c", _STOPWATCH, *map(str, command)]
+    done = subprocess.run(words, capture_output=True, text=True, env=os.environ | (environment or {}), check=False)
+    if done.returncode:
+        raise RuntimeError(f"{' '.join(map(str, command))} failed:\n{done.stderr}")
+    seconds, peak = map(float, done.stderr.split()[-2:])
+    return Cost(seconds, peak * (1 if sys.platform == "darwin" else 1024) / 1e9, done.stdout)
 
 
 def require(agrees: bool, what: str) -> None:

@@ -3,7 +3,6 @@
 import contextlib
 from collections.abc import Iterator
 
-import numpy as np
 import pyarrow as pa
 
 from rnaduck.database import Connection, rows_of
@@ -12,9 +11,9 @@ from rnaduck.parts import Part
 from rnaduck.reads.pages import PageSpool
 from rnaduck.reads.rows import UNMAPPED
 from rnaduck.reads.scan import Scan
-from rnaduck.reads.stored import class_columns
+from rnaduck.reads.stored import StoredPage
 from rnaduck.settling import settle_part
-from rnaduck.udfs.columns import from_numpy, to_numpy
+from rnaduck.udfs.columns import to_numpy
 
 
 def rebuild_part(cursor: Connection, sample_id: str, strand: str | None, reading: Reading) -> Part:
@@ -25,14 +24,13 @@ def rebuild_part(cursor: Connection, sample_id: str, strand: str | None, reading
         for facts in rows_of(cursor, libraries, [sample_id]):
             key, _ = facts.pop("library_key"), facts.pop("sample_id")
             facts["declared_strand"] = strand or facts["declared_strand"]
-            old_contigs, old_classes = _table(cursor, "contigs", key), _table(cursor, "placement_classes", key)
+            old_contigs = _table(cursor, "contigs", key)
             names, lengths = old_contigs["name"].to_pylist(), old_contigs["length"].to_pylist()
             contigs, segments = match_to_annotation(facts, names, lengths, reading)
-            part.spools.append(PageSpool())
-            scan = Scan(segments, reading.settings, reading.cores, part.spools[-1])
-            scan.run_stored(_pages(cursor, key), class_columns(old_classes))
-            tables = {"contigs": contigs, **scan.tables()}
-            tables["placement_classes"] = _with_unmapped(tables["placement_classes"], old_classes)
+            part.spools.append(PageSpool(reading.space))
+            scan = Scan(segments, reading.settings, reading.cores, reading.space, part.spools[-1])
+            unmapped = _table(cursor, "placement_classes", key, f"flag1 & {UNMAPPED} != 0")
+            tables = {"contigs": contigs, **scan.run_stored(_pages(cursor, key), unmapped)}
             part.libraries.append(Classified(facts, tables, segments))
     settle_part(part, reading)
     return part
@@ -44,17 +42,13 @@ def _table(cursor: Connection, name: str, key: int, condition: str = "true") -> 
     return cursor.sql(query).to_arrow_table().combine_chunks()
 
 
-def _pages(cursor: Connection, key: int) -> Iterator[tuple[pa.RecordBatch, pa.RecordBatch]]:
+def _pages(cursor: Connection, key: int) -> Iterator[StoredPage]:
     for page in _table(cursor, "pages", key).to_pylist():
         shapes = f"BETWEEN {page['first_shape']} AND {page['last_shape']}"
-        yield (
-            _table(cursor, "placements", key, f"shape1 {shapes}").to_batches()[0],
+        placements = _table(cursor, "placements", key, f"shape1 {shapes}").to_batches()[0]
+        class_ids = to_numpy(placements["class_id"])
+        yield StoredPage(
+            placements,
             _table(cursor, "shapes", key, f"shape_id {shapes}").to_batches()[0],
+            _table(cursor, "placement_classes", key, f"class_id BETWEEN {class_ids.min()} AND {class_ids.max()}"),
         )
-
-
-def _with_unmapped(classes: pa.Table, old_classes: pa.Table) -> pa.Table:
-    """Unmapped placements are not stored, but their classes are, and no annotation changes them."""
-    unmapped = old_classes.filter(from_numpy(to_numpy(old_classes["flag1"]) & UNMAPPED != 0))
-    unmapped = unmapped.set_column(0, "class_id", from_numpy(np.arange(len(unmapped)) + len(classes)))
-    return pa.concat_tables([classes, unmapped], promote_options="permissive")

@@ -6,7 +6,7 @@ import pytest
 
 import rnaduck
 from rnaduck.loading import LoadOptions, load
-from rnaduck.reads import coverage, pages, spill
+from rnaduck.reads import coverage, interner, pages, spill
 from rnaduck.reads.scan import ScanSettings
 from tests import inputs, twin
 from tests.inputs import AWKWARD, EXONS, REVERSE, SECONDARY, Exon, Library, read, write_bam, write_gtf, write_sheet
@@ -92,6 +92,22 @@ def test_many_pages_spill_runs_and_coverage_passes_change_nothing(tmp_path, monk
     monkeypatch.setattr(coverage, "_ROWS_PER_BATCH", 10)
     options, wanted = write_study(tmp_path, 20)
     assert_same_study(loaded(ScanSettings(batch_size=2000, most_waiting=3000), **options), wanted)
+
+
+def test_sections_of_classes_and_split_partitions_change_nothing(tmp_path, monkeypatch):
+    monkeypatch.setattr(interner, "SECTION_SIZE", 10_000)
+    monkeypatch.setattr(pages, "PAGE_ROWS", 300)
+    monkeypatch.setattr(spill, "_LARGEST_PARTITION", 1000)
+    options, wanted = write_study(tmp_path, 22)
+    with rnaduck.connect() as study:
+        load(study.connection, LoadOptions(threads=3, **options), ScanSettings(batch_size=2000, most_waiting=3000))
+        assert_same_study(twin.stored(study), wanted)
+        traits = "SELECT DISTINCT * EXCLUDE (class_id, placements) FROM _rna.placement_classes"
+        assert len(study.sql(traits)) < len(study.sql("FROM _rna.placement_classes"))
+        other = write_gtf(tmp_path / "other.gtf", inputs.random_exons(random.Random(1)))
+        for annotation in (other, options["annotation"]):
+            load(study.connection, LoadOptions(annotation=annotation), ScanSettings(batch_size=20_000))
+        assert_same_study(twin.stored(study), wanted)
 
 
 def test_a_new_annotation_gives_what_a_fresh_load_would(tmp_path):

@@ -18,6 +18,10 @@ def batch_of(columns: Mapping[str, pa.Array]) -> pa.RecordBatch:
     return pa.RecordBatch.from_arrays(list(columns.values()), list(columns))
 
 
+def as_batch(table: pa.Table) -> pa.RecordBatch:
+    return pa.RecordBatch.from_arrays([_whole(column) for column in table.columns], table.column_names)
+
+
 def table_from_numpy(**columns: NDArray[Any]) -> pa.Table:
     return pa.Table.from_arrays([from_numpy(values) for values in columns.values()], list(columns))
 

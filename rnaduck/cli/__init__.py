@@ -1,5 +1,6 @@
 """The command line. Each command is a module here, and a thin call to a public function."""
 
+import gc
 import importlib
 import importlib.util
 import logging
@@ -61,6 +62,8 @@ def commands() -> None:
 def main() -> None:
     # Work is spread over cores by gene or by batch. OpenBLAS's own threads would only spin while they wait.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Importing numba makes so many objects that looking for cycles among them would take a tenth of the start.
+    gc.set_threshold(50_000)
     logger = logging.getLogger("rnaduck")
     logger.setLevel(logging.INFO)
     logger.addHandler(_Notices())

@@ -14,18 +14,21 @@ from numpy.typing import NDArray
 from rnaduck.annotation import read_annotation
 from rnaduck.chromosomes import read_aliases
 from rnaduck.counting.flags import Flags
-from rnaduck.counting.junctions import count_junctions, write_junctions
+from rnaduck.counting.junctions import COUNTED_CLASSES, count_junctions, write_junctions
 from rnaduck.counting.output import describe_features, describe_genes, write_summary, write_table
 from rnaduck.counting.pairedness import begins_with_pairs, check_pairedness
 from rnaduck.errors import RnaduckError, warn
 from rnaduck.files import refuse_to_overwrite, written_whole
 from rnaduck.lanes import in_lanes, make_cores, total_size
-from rnaduck.library import Reading, classify, rules_for
+from rnaduck.library import Reading, classify
 from rnaduck.progress import progress_bar
+from rnaduck.reads.assigned import AssignedPages
 from rnaduck.reads.exon_index import index_exons
 from rnaduck.reads.pages import PageSpool
 from rnaduck.reads.scan import ScanSettings
 from rnaduck.reads.source import STANDARD_INPUT
+from rnaduck.rules import rules_for
+from rnaduck.surveying import survey
 from rnaduck.udfs.columns import from_numpy, to_numpy
 from rnaduck.version import __version__
 
@@ -129,17 +132,22 @@ def _check_inputs(names: Sequence[str], flags: Flags) -> None:
 
 def _count_file(path: Path, strand: str, flags: Flags, reading: Reading) -> _Counted:
     scan = ScanSettings(flags.geometry(strand), join_mates=flags.joins_mates, describe_multireads=False)
-    with contextlib.ExitStack() as stack:
-        spool = stack.enter_context(contextlib.closing(PageSpool())) if flags.junctions else None
-        library = classify(path, dataclasses.replace(reading, settings=scan), spool, checksum=False)
-        scratch = stack.enter_context(rules_for(library, strand, reading))
+    spool = PageSpool(reading.space) if flags.junctions else None
+    library = classify(path, dataclasses.replace(reading, settings=scan), spool, checksum=False)
+    pages = spool and AssignedPages(spool, library.segments.contig_edges, reading.space)
+    with rules_for(library, reading.cores) as rules:
+        survey(rules, library, strand, reading.index)
         if library.facts["records"]:
             check_pairedness(path, declared=flags.paired, found=library.facts["paired"])
+        scratch = rules.scratch
         scratch.execute(f"CREATE VIEW assigned AS FROM _rna.assignments({flags.rules()})")
-        scratch.execute(f"CREATE TABLE totals AS {_TOTALS}")
+        for classes in rules.sections():
+            rules.add_up("totals", _TOTALS, "status", "gene_key")
+            if pages:
+                pages.add_section(classes, scratch.sql(COUNTED_CLASSES).to_arrow_table())
         statuses = dict(scratch.sql("SELECT status, fsum(placements)::BIGINT FROM totals GROUP BY status").fetchall())
         totals = scratch.sql("SELECT gene_key, count FROM totals WHERE gene_key IS NOT NULL").to_arrow_table()
-        junctions = count_junctions(scratch, library, spool) if spool else None
+        junctions = pages and count_junctions(pages, library.tables["contigs"], reading.space)
     counts = np.zeros(reading.index.gene_count, np.float64 if flags.fraction else np.int64)
     counts[to_numpy(totals["gene_key"])] = to_numpy(totals["count"])
     return _Counted(counts, statuses, junctions, library.warnings)

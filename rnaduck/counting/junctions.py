@@ -8,15 +8,15 @@ import pyarrow as pa
 
 from rnaduck.annotation import Annotation
 from rnaduck.counting.output import write_rows
-from rnaduck.database import Connection, open_scratch
-from rnaduck.library import Classified
-from rnaduck.reads.junctions import NOT_COUNTED, tally_junctions
-from rnaduck.reads.pages import PageSpool
+from rnaduck.database import open_scratch
+from rnaduck.reads.assigned import AssignedPages
+from rnaduck.reads.junctions import tally_junctions
+from rnaduck.reads.temp_space import TempSpace
 from rnaduck.udfs.columns import from_numpy, to_numpy
 
 # A fragment shows a junction if it passes the filters, whether or not it then finds a gene.
-_COUNTED_CLASSES = """
-SELECT class_id, contig1, if(flag2 & 4 = 0, contig2, -1) AS contig2
+COUNTED_CLASSES = """
+SELECT class_id, NULL::INTEGER AS gene_key, contig1, if(flag2 & 4 = 0, contig2, NULL) AS contig2
 FROM _rna.placement_classes
 WHERE spliced AND class_id IN (
     SELECT class_id FROM assigned WHERE status IN ('assigned', 'no_features', 'overlapping_length', 'ambiguity')
@@ -84,15 +84,11 @@ INNER JOIN described AS d ON t.name = d.name AND t.start - 1 = d.site1 AND t.sto
 """
 
 
-def count_junctions(scratch: Connection, library: Classified, spool: PageSpool) -> pa.Table:
-    """One file's table (contig, start, stop, count, name, chrom). `scratch` has the relation `assigned`."""
-    counted = scratch.sql(_COUNTED_CLASSES).to_arrow_table()
-    contigs = np.full((len(library.tables["placement_classes"]), 2), NOT_COUNTED, np.int32)
-    for mate, name in enumerate(("contig1", "contig2")):
-        contigs[to_numpy(counted["class_id"]), mate] = to_numpy(counted[name])
-    tally = tally_junctions(spool, contigs)
+def count_junctions(pages: AssignedPages, contigs: pa.Table, space: TempSpace) -> pa.Table:
+    """One file's table (contig, start, stop, count, name, chrom)."""
+    tally = tally_junctions(pages, space).read().read_all()
     for name in ("name", "chrom"):
-        tally = tally.append_column(name, library.tables["contigs"][name].take(tally["contig"]))
+        tally = tally.append_column(name, contigs[name].take(tally["contig"]))
     return tally
 
 
@@ -107,5 +103,5 @@ def write_junctions(path: Path, annotation: Annotation, names: Sequence[str], ta
         scratch.execute(f"CREATE TABLE described AS {_JUNCTIONS}")
         described, found = (scratch.sql(query).to_arrow_table() for query in (_DESCRIBED, _COUNTS))
     counts = np.zeros((len(tallies), len(described)), np.int64)
-    counts[to_numpy(found["file"]), to_numpy(found["junction"])] = to_numpy(found["count"])
+    np.add.at(counts, (to_numpy(found["file"]), to_numpy(found["junction"])), to_numpy(found["count"]))
     write_rows(path, "\t".join([*described.column_names, *names]), described.columns, list(counts))

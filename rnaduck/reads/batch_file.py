@@ -1,38 +1,41 @@
-"""A table too large for memory, in a temporary file that has no name and so cannot be left behind."""
+"""A table too large for memory, in temporary space. DuckDB reads it like any Arrow stream, and as often as need be."""
 
-import mmap
-import tempfile
 from collections.abc import Iterator
 
 import pyarrow as pa
 
+from rnaduck.reads.temp_space import Extent, TempSpace
+from rnaduck.udfs.columns import as_batch
+
 
 class BatchFile:
-    def __init__(self) -> None:
-        self._file = tempfile.TemporaryFile()  # noqa: SIM115
-        self._batches: list[tuple[int, int]] = []
+    def __init__(self, space: TempSpace | None = None) -> None:
+        self._space = space or TempSpace()
+        self._extents: list[Extent] = []
         self._schema: pa.Schema | None = None
 
-    def __bool__(self) -> bool:
-        return bool(self._batches)
+    def __len__(self) -> int:
+        """The number of batches."""
+        return len(self._extents)
 
-    def write(self, batch: pa.RecordBatch) -> None:
-        """Each batch is an Arrow stream of its own, and starts where it can be mapped."""
-        start = self._file.seek(-self._file.tell() % mmap.ALLOCATIONGRANULARITY, 1)
-        with pa.ipc.new_stream(self._file, batch.schema) as stream:
-            stream.write_batch(batch)
-        self._file.flush()
-        self._batches.append((start, self._file.tell() - start))
+    def __getitem__(self, place: int) -> pa.RecordBatch:
+        """Mapped, which spares a copy and leaves only the batches in use in memory."""
+        return pa.ipc.read_record_batch(pa.py_buffer(self._extents[place].mapped()), self._schema)
+
+    def __iter__(self) -> Iterator[pa.RecordBatch]:
+        return map(self.__getitem__, range(len(self)))
+
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
+        return self.read().__arrow_c_stream__(requested_schema)
+
+    def write(self, rows: pa.RecordBatch | pa.Table) -> None:
+        """Adds one batch, even of no rows."""
+        batch = rows if isinstance(rows, pa.RecordBatch) else as_batch(rows)
         self._schema = batch.schema
-
-    def batches(self) -> Iterator[pa.RecordBatch]:
-        """Mapped one at a time, which spares a copy and leaves only the batches in use in memory."""
-        for start, size in self._batches:
-            mapped = mmap.mmap(self._file.fileno(), size, access=mmap.ACCESS_READ, offset=start)
-            yield pa.ipc.open_stream(pa.py_buffer(mapped)).read_next_batch()
+        self._extents.append(self._space.put(memoryview(batch.serialize())))
 
     def read(self) -> pa.RecordBatchReader:
-        return pa.RecordBatchReader.from_batches(self._schema, self.batches())
+        return pa.RecordBatchReader.from_batches(self._schema, iter(self))
 
     def close(self) -> None:
-        self._file.close()
+        self._extents = []

@@ -29,6 +29,10 @@ class DamagedFileError(Exception):
     """The file breaks its format. Whoever opened it adds its name."""
 
 
+class PastLimitError(Exception):
+    """The file is sound, but more than can be read. Whoever opened it adds its name."""
+
+
 def _libdeflate(name: str, signature: object) -> Callable[..., int]:
     """Kernels call the C library inside the `deflate` package, since its Python functions allocate every block."""
     address = ctypes.cast(getattr(ctypes.CDLL(_deflate.__file__), f"libdeflate_{name}"), ctypes.c_void_p).value

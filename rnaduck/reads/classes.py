@@ -37,10 +37,10 @@ class Geometry(NamedTuple):
     longest_fragment: int = 2**31
 
 
-def class_tables(classes: Interner) -> dict[str, pa.Table]:
+def class_tables(classes: Interner, first_id: int) -> tuple[pa.Table, pa.Table]:
     """The tables `placement_classes` and `touches`."""
     head, items, owners = classes.unpack(HEAD, 2)
-    columns = {"class_id": from_numpy(np.arange(classes.distinct)), "placements": from_numpy(classes.counts)}
+    columns = {"class_id": from_numpy(np.arange(classes.distinct) + first_id), "placements": from_numpy(classes.counts)}
     for mate in (0, 1):
         flag_mapq, nh, contig = head[FLAG_MAPQ + mate], head[NH + mate], head[CONTIG + mate]
         columns[f"flag{mate + 1}"] = from_numpy(flag_mapq & 0xFFFF, valid=flag_mapq != NO_MATE)
@@ -52,7 +52,7 @@ def class_tables(classes: Interner) -> dict[str, pa.Table]:
     columns["length_in_range"] = from_numpy(head[TRAITS] & LENGTH_IN_RANGE != 0)
     feature, touch = items[FEATURE], items[TOUCH]
     touches = table_from_numpy(
-        class_id=owners,
+        class_id=owners + first_id,
         gene_key=feature >> STRAND_BITS,
         exon_strand=np.array([1, -1, 0], np.int8)[feature % (1 << STRAND_BITS)],
         by_mate1=touch & 1 != 0,
@@ -60,7 +60,7 @@ def class_tables(classes: Interner) -> dict[str, pa.Table]:
         long_enough=touch & TOO_SHORT == 0,
         longer_overlaps=touch >> RANK_SHIFT,
     )
-    return {"placement_classes": pa.Table.from_arrays(list(columns.values()), list(columns)), "touches": touches}
+    return pa.Table.from_arrays(list(columns.values()), list(columns)), touches
 
 
 @helper

@@ -1,12 +1,12 @@
 """Tallies assigned fragments along each gene's exons, by base and by bin. Who is assigned has been settled in SQL."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
 from rnaduck.reads import rows as r
+from rnaduck.reads.assigned import NONE, Assigned
 from rnaduck.reads.blocks import append_blocks, earlier_block
 from rnaduck.reads.exon_bins import ExonBins
 from rnaduck.reads.exon_index import on_line, running_total
@@ -16,21 +16,11 @@ from rnaduck.udfs.columns import batch_of, from_numpy, list_from_numpy
 from rnaduck.udfs.jit import helper, kernel_in_place
 from rnaduck.udfs.memory import Bytes, store_32
 
-NONE = -1
 # Genes are tallied in as many rounds as it takes to keep the counters below this number.
 BASES_PER_ROUND = 30_000_000
 # A stored row holds this many runs: a row for each would be slow to insert, and one for a whole gene slow to search.
 _RUNS_PER_ROW = 32
 _ROWS_PER_BATCH = 30_720
-
-
-class Assigned(NamedTuple):
-    """What the rules have made of one library's classes."""
-
-    genes: Ints  # the gene that each counts for, or NONE
-    contigs: Ints  # for each class, the contig of each mapped mate, or NONE
-    flags: Ints  # for each class, the flag of each mate
-    contig_edges: Longs
 
 
 def rounds(genes: Longs, bins: ExonBins) -> list[Longs]:

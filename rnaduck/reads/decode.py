@@ -109,8 +109,9 @@ def _find_records(data: Bytes, edges: Longs) -> tuple[int, bool]:
             return count, False
         if start + size > len(data):
             break
-        # Records are much alike in size, so this is close to where a later one starts.
-        prefetch(data, start + r.LOOK_AHEAD * size)
+        # Each length says where the next one is, so the processor cannot run ahead by itself.
+        for ahead in range(4096, 4096 + 5 * 64, 64):
+            prefetch(data, start + ahead)
         start += size
         count += 1
         edges[count] = start

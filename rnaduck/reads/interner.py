@@ -1,5 +1,6 @@
 """Numbers the distinct rows of a stream, and counts each."""
 
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +11,8 @@ from rnaduck.udfs.jit import kernel_in_place
 from rnaduck.udfs.memory import Bytes, copy_bytes, load_i32, prefetch
 
 _EMPTY = -1
+# Bytes of distinct rows, past which a stream goes on in a new interner. A human library usually stays below it.
+SECTION_SIZE = 24 << 20
 
 
 class Descriptions(NamedTuple):
@@ -67,6 +70,17 @@ class Interner:
             self._edges, self._counts = np.concatenate([self._edges, more]), np.concatenate([self._counts, more])
             old, self._table = self._table, np.full(2 * slots, _EMPTY, np.int64)
             _rehash(old, self._table)
+
+
+def intern_in_sections(stream: Iterable[Descriptions]) -> Iterator[Interner]:
+    """At least one interner. A row may be in several of them, each with its share of the count."""
+    section, scratch = Interner(), Scratch()
+    for descriptions in stream:
+        if section.size > SECTION_SIZE:
+            yield section
+            section = Interner()
+        section.intern(descriptions, scratch, "ids")
+    yield section
 
 
 @kernel_in_place

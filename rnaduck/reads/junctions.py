@@ -1,17 +1,19 @@
 """Tallies the introns that placements skip. Which placements count has been settled in SQL."""
 
+from collections.abc import Iterator
+
 import numpy as np
-import pyarrow as pa
 
 from rnaduck.reads import rows as r
-from rnaduck.reads.interner import Descriptions, Interner
-from rnaduck.reads.pages import Page, PageSpool, unpack_mate
+from rnaduck.reads.assigned import NONE, AssignedPages
+from rnaduck.reads.batch_file import BatchFile
+from rnaduck.reads.interner import Descriptions, intern_in_sections
+from rnaduck.reads.pages import Page, unpack_mate
 from rnaduck.reads.rows import Ints, Longs, Scratch
+from rnaduck.reads.temp_space import TempSpace
 from rnaduck.udfs.columns import table_from_numpy
 from rnaduck.udfs.jit import kernel_in_place
 from rnaduck.udfs.memory import Bytes, load_i32, load_u32, mix
-
-NOT_COUNTED = -1
 
 # The words that describe an intron.
 _SIZE, _CONTIG, _START, _STOP, _WORDS = range(5)
@@ -19,26 +21,29 @@ _SIZE, _CONTIG, _START, _STOP, _WORDS = range(5)
 _INTRONS_AT_ONCE = 1 << 16
 
 
-def tally_junctions(spool: PageSpool, contigs: Ints) -> pa.Table:
+def tally_junctions(pages: AssignedPages, space: TempSpace) -> BatchFile:
     """The table (contig, start, stop, count), with the first and last base of each intron, in no order.
 
-    `contigs` has a row for each class, with the contig of each mapped mate; NOT_COUNTED stands for a mate that is not
-    mapped, and for both if the class does not count. An intron that both mates skip counts once.
+    An intron that both mates skip counts once. Where there are millions, an intron may have several rows.
     """
-    introns, scratch = Interner(), Scratch()
-    contigs = np.ascontiguousarray(contigs)
-    for page in spool.pages():
-        alignment = page.room_for_one()[0]
+    table = BatchFile(space)
+    for introns in intern_in_sections(_introns(pages)):
+        words = introns.words.reshape(-1, _WORDS).T
+        table.write(
+            table_from_numpy(contig=words[_CONTIG], start=words[_START], stop=words[_STOP], count=introns.counts)
+        )
+    return table
+
+
+def _introns(pages: AssignedPages) -> Iterator[Descriptions]:
+    scratch = Scratch()
+    for page, assigned in pages:
         words = scratch.ints("introns", _WORDS * len(page.introns)).reshape(-1, _WORDS)
         hashes = scratch.longs("hashes", len(page.introns))
-        found = _describe_introns(page, contigs, alignment, words, hashes)
+        found = _describe_introns(page, assigned.contigs, page.room_for_one()[0], words, hashes)
         for first in range(0, found, _INTRONS_AT_ONCE):
             some = slice(first, min(first + _INTRONS_AT_ONCE, found))
-            introns.intern(Descriptions(words[some].ravel().view(np.uint8), hashes[some]), scratch, "ids")
-    distinct = introns.words.reshape(-1, _WORDS).T
-    return table_from_numpy(
-        contig=distinct[_CONTIG], start=distinct[_START], stop=distinct[_STOP], count=introns.counts
-    )
+            yield Descriptions(words[some].ravel().view(np.uint8), hashes[some])
 
 
 @kernel_in_place
@@ -49,7 +54,7 @@ def _describe_introns(page: Page, contigs: Ints, alignment: Bytes, words: Ints, 
         twin = found  # Both mates' introns come from left to right, so one walk finds those that they share.
         for mate in range(2):
             contig = contigs[page.class_id[placement], mate]
-            if intron == page.intron_edges[placement + 1] or contig == NOT_COUNTED:
+            if intron == page.intron_edges[placement + 1] or contig == NONE:
                 break
             intron = unpack_mate(page, placement, mate, intron, alignment, 0)
             position, mate_start = load_i32(alignment, r.START), found

@@ -24,9 +24,9 @@ def describe_multireads(placements: Rows, class_ids: Ints, scratch: Scratch) -> 
     return Descriptions(words[:filled].view(np.uint8), hashes[:count])
 
 
-def read_class_table(read_classes: Interner) -> pa.Table:
+def read_class_table(read_classes: Interner, first_id: int) -> pa.Table:
     _, items, owners = read_classes.unpack(1, _ITEM)
-    columns = [from_numpy(owners), from_numpy(read_classes.counts[owners]), *map(from_numpy, items)]
+    columns = [from_numpy(owners + first_id), from_numpy(read_classes.counts[owners]), *map(from_numpy, items)]
     return pa.Table.from_arrays(columns, ["read_class_id", "fragments", "class_id", *_SCORES])
 
 

@@ -4,18 +4,21 @@ A mate is its start, its introns' lengths and a shape: everything else that its 
 introns, a million reads have only some tens of thousands of shapes, which each page lists for itself.
 """
 
+import functools
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
-from rnaduck.errors import RnaduckError
 from rnaduck.reads import rows as r
 from rnaduck.reads.batch_file import BatchFile
+from rnaduck.reads.bgzf import PastLimitError
 from rnaduck.reads.interner import Descriptions, Interner
 from rnaduck.reads.kept import KeptFields
 from rnaduck.reads.rows import Ints, Longs, Rows, Scratch
+from rnaduck.reads.stages import Backlog
+from rnaduck.reads.temp_space import TempSpace
 from rnaduck.udfs.columns import batch_of, from_numpy, list_from_numpy, ragged_indices, table_from_numpy, to_numpy
 from rnaduck.udfs.jit import helper, kernel_in_place
 from rnaduck.udfs.memory import Bytes, copy_bytes, load_i32, load_u8, load_u32, mix, store_32
@@ -51,6 +54,12 @@ class Page(NamedTuple):
     operation_edges: Ints
     operations: np.typing.NDArray[np.uint32]
 
+    def with_classes_from(self, first_class: int) -> "Page":
+        """With class ids as places in a list that begins at this class."""
+        places = self.class_id - np.int32(first_class) if first_class else self.class_id
+        places.flags.writeable = False  # as the other columns are, or each kernel would be compiled twice
+        return self._replace(class_id=places)
+
     def room_for_one(self) -> tuple[Bytes, Longs]:
         """Buffers that hold any mate's alignment, and the blocks of any placement."""
         most_operations = int(np.diff(self.operation_edges).max())
@@ -65,39 +74,48 @@ def pack(placements: Rows, scratch: Scratch) -> Packed:
     return Packed(columns[:, :count], introns[:intron_count], Descriptions(shapes[:size], hashes[:shape_count]))
 
 
-class PageSpool:
-    """Gathers pages in temporary files."""
+class _Draft:
+    """A page that is being filled."""
 
-    def __init__(self, keep: Sequence[str] = ()) -> None:
-        self._placements, self._shapes = BatchFile(), BatchFile()
-        self._shape_ranges: list[tuple[int, int]] = []
+    def __init__(self, columns: Ints) -> None:
+        self.columns, self.shapes = columns, Interner()
+        self.introns: list[Ints] = []
+        self.filled = self.intron_count = 0
+
+
+class PageSpool:
+    """Gathers pages in temporary space. Writing them is left to `backlog`."""
+
+    def __init__(self, space: TempSpace, keep: Sequence[str] = ()) -> None:
+        self.backlog = Backlog()
         self.kept = KeptFields(keep)
         self.highest_score = r.ABSENT
-        self._columns = np.empty((len(_COLUMNS), 0), np.int32)
-        self._filled = self._intron_count = self._reads_before = self._shapes_before = 0
-        self._introns: list[Ints] = []
-        self._page_shapes = Interner()
+        self._placements, self._shapes = BatchFile(space), BatchFile(space)
+        self._shape_ranges: list[tuple[int, int]] = []
+        self._reads_before = self._shapes_before = 0
+        self._draft: _Draft | None = None
+        self._spare_columns: list[Ints] = []
 
     def add(self, packed: Packed, class_ids: Ints, scratch: Scratch) -> None:
         count = packed.columns.shape[1]
-        if self._filled + count > self._columns.shape[1]:
-            self._write_page()
-            if count > self._columns.shape[1]:
-                self._columns = np.empty((len(_COLUMNS), max(count, PAGE_ROWS)), np.int32)
-        shape_ids = self._page_shapes.intern(packed.shapes, scratch, "shape ids")
-        added = self._columns[:, self._filled : self._filled + count]
+        if self._draft and self._draft.filled + count > self._draft.columns.shape[1]:
+            self._end_page()
+        draft = self._draft = self._draft or _Draft(self._columns_for(count))
+        shape_ids = draft.shapes.intern(packed.shapes, scratch, "shape ids")
+        added = draft.columns[:, draft.filled : draft.filled + count]
         added[:] = packed.columns
         for column, ids in ((_CLASS, class_ids), (_SHAPE_1, shape_ids), (_SHAPE_2, shape_ids)):
             ids.take(packed.columns[column], out=added[column], mode="clip")
-        self._introns.append(packed.introns.copy())
-        self._filled += count
-        self._intron_count += len(packed.introns)
-        if self._page_shapes.size + 4 * self._intron_count > _PAGE_BYTES:
-            self._write_page()
+        draft.introns.append(packed.introns.copy())
+        draft.filled += count
+        draft.intron_count += len(packed.introns)
+        if draft.shapes.size + 4 * draft.intron_count > _PAGE_BYTES:
+            self._end_page()
 
     def finish(self) -> None:
-        self._write_page()
-        self._columns = np.empty((len(_COLUMNS), 0), np.int32)
+        self._end_page()
+        self.backlog.work_off()
+        self._spare_columns.clear()
 
     def tables(self) -> dict[str, pa.RecordBatchReader]:
         """The tables `pages`, `placements` and `shapes`; none if nothing is mapped."""
@@ -108,8 +126,7 @@ class PageSpool:
         return {"pages": pages, "placements": self._placements.read(), "shapes": self._shapes.read()}
 
     def pages(self) -> Iterator[Page]:
-        if self._shape_ranges:
-            yield from map(open_page, self._placements.batches(), self._shapes.batches())
+        return map(open_page, self._placements, self._shapes)
 
     def add_page(self, placements: pa.RecordBatch, shapes: pa.RecordBatch) -> None:
         self._placements.write(placements)
@@ -121,26 +138,32 @@ class PageSpool:
         self._placements.close()
         self._shapes.close()
 
-    def _write_page(self) -> None:
-        if not self._filled:
-            return
-        columns = self._columns[:, : self._filled]
-        if self._reads_before + self._filled > MOST_READS:
-            raise RnaduckError(f"A file has more than {MOST_READS:,} fragments, which is the limit. Split it.")
-        read_ids = np.cumsum(columns[_STARTS_READ], dtype=np.int32)
+    def _columns_for(self, count: int) -> Ints:
+        if self._spare_columns and count <= PAGE_ROWS:
+            return self._spare_columns.pop()[:, :PAGE_ROWS]
+        return np.empty((len(_COLUMNS), max(count, PAGE_ROWS)), np.int32)
+
+    def _end_page(self) -> None:
+        if self._draft and self._draft.filled:
+            self.backlog.add(functools.partial(self._write_page, self._draft))
+        self._draft = None
+
+    def _write_page(self, draft: _Draft) -> None:
+        columns = draft.columns[:, : draft.filled]
+        if self._reads_before + draft.filled > MOST_READS:
+            raise PastLimitError(f"more than {MOST_READS:,} fragments, which is the limit. Split it")
+        read_ids = np.cumsum(columns[_STARTS_READ], out=columns[_STARTS_READ])
         read_ids += self._reads_before
         columns[_SHAPE_1 : _SHAPE_2 + 1] += self._shapes_before
         placements = {
             "read_id": from_numpy(read_ids),
             **{name: from_numpy(columns[at]) for at, name in enumerate(_COLUMNS[:_INTRON_COUNT])},
-            "introns": list_from_numpy(columns[_INTRON_COUNT], np.concatenate(self._introns)),
+            "introns": list_from_numpy(columns[_INTRON_COUNT], np.concatenate(draft.introns)),
         }
-        shapes = _shape_columns(self._page_shapes, self._shapes_before, self.kept)
-        self.add_page(batch_of(placements), batch_of(shapes))
+        self.add_page(batch_of(placements), batch_of(_shape_columns(draft.shapes, self._shapes_before, self.kept)))
         self._reads_before = int(read_ids[-1])
-        self._shapes_before += self._page_shapes.distinct
-        self._filled = self._intron_count = 0
-        self._introns, self._page_shapes = [], Interner()
+        self._shapes_before += draft.shapes.distinct
+        self._spare_columns.append(draft.columns)
 
 
 def open_page(placements: pa.RecordBatch, shapes: pa.RecordBatch) -> Page:

@@ -4,19 +4,22 @@ A zone is a stretch that lies in the same gene bodies and gaps throughout. Fragm
 on the same strands form a class, and `sql/views/region_counts.sql` says which gene each class counts for.
 """
 
-from typing import NamedTuple
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
 from rnaduck.reads import rows as r
+from rnaduck.reads.assigned import NONE, Assigned, AssignedPages
+from rnaduck.reads.batch_file import BatchFile
 from rnaduck.reads.blocks import append_blocks
-from rnaduck.reads.coverage import NONE, Assigned
 from rnaduck.reads.exon_index import STRAND_BITS, Segments, on_line, running_total, segment_at
-from rnaduck.reads.interner import Descriptions, Interner
-from rnaduck.reads.pages import Page, PageSpool, unpack_mate
-from rnaduck.reads.rows import Ints, Longs, Scratch
+from rnaduck.reads.interner import Descriptions, intern_in_sections
+from rnaduck.reads.pages import Page, unpack_mate
+from rnaduck.reads.rows import Ints, Longs
+from rnaduck.reads.temp_space import TempSpace
 from rnaduck.udfs.columns import from_numpy, from_texts, table_from_numpy
 from rnaduck.udfs.jit import helper, kernel_in_place
 from rnaduck.udfs.memory import Bytes, mix, store_32
@@ -45,28 +48,18 @@ def zone_table(zones: Segments) -> pa.Table:
     )
 
 
-def tally_regions(spool: PageSpool, assigned: Assigned, exons: Segments, zones: Segments) -> dict[str, pa.Table]:
+def tally_regions(pages: AssignedPages, exons: Segments, zones: Segments, space: TempSpace) -> dict[str, Any]:
     """The tables `zone_touches`, `five_prime_regions` and `fragment_lengths`, of the fragments that map once."""
-    bodies_before = running_total(1 - (zones.features >> STRAND_BITS & 1))
-    in_gene = np.diff(bodies_before[zones.first_feature]) > 0
     totals = _Totals(np.zeros(len(_REGIONS), np.int64), np.zeros((2, LONGEST_FRAGMENT + 1), np.int64))
-    classes, scratch = Interner(), Scratch()
-    words, hashes = np.empty(_WORDS_AT_ONCE + 2 * len(zones.edges), np.int32), np.empty(_WORDS_AT_ONCE, np.int64)
-    for page in spool.pages():
-        done, room = 0, page.room_for_one()
-        while done < len(page.class_id):
-            done, count, size = _survey(page, done, assigned, exons, zones, in_gene, *room, words, hashes, totals)
-            classes.intern(Descriptions(words[:size].view(np.uint8), hashes[:count]), scratch, "ids")
-    _, (items,), owners = classes.unpack(1, 1)
+    touches, classes_before = BatchFile(space), 0
+    for classes in intern_in_sections(_surveyed(pages, exons, zones, totals)):
+        _, (items,), owners = classes.unpack(1, 1)
+        columns = {"zone_key": items >> 2, "mate": (items >> 1 & 1) + 1, "strand": 1 - 2 * (items & 1)}
+        touches.write(table_from_numpy(class_id=owners + classes_before, fragments=classes.counts[owners], **columns))
+        classes_before += classes.distinct
     paired, length = np.nonzero(totals.lengths)
     return {
-        "zone_touches": table_from_numpy(
-            class_id=owners,
-            fragments=classes.counts[owners],
-            zone_key=items >> 2,
-            mate=(items >> 1 & 1) + 1,
-            strand=1 - 2 * (items & 1),
-        ),
+        "zone_touches": touches,
         "five_prime_regions": pa.Table.from_arrays(
             [from_texts(_REGIONS), from_numpy(totals.regions)], ["region", "fragments"]
         ),
@@ -74,6 +67,17 @@ def tally_regions(spool: PageSpool, assigned: Assigned, exons: Segments, zones: 
             paired=paired == 1, length=length, fragments=totals.lengths[paired, length]
         ),
     }
+
+
+def _surveyed(pages: AssignedPages, exons: Segments, zones: Segments, totals: _Totals) -> Iterator[Descriptions]:
+    bodies_before = running_total(1 - (zones.features >> STRAND_BITS & 1))
+    in_gene = np.diff(bodies_before[zones.first_feature]) > 0
+    words, hashes = np.empty(_WORDS_AT_ONCE + 2 * len(zones.edges), np.int32), np.empty(_WORDS_AT_ONCE, np.int64)
+    for page, assigned in pages:
+        done, room = 0, page.room_for_one()
+        while done < len(page.class_id):
+            done, count, size = _survey(page, done, assigned, exons, zones, in_gene, *room, words, hashes, totals)
+            yield Descriptions(words[:size].view(np.uint8), hashes[:count])
 
 
 @helper

@@ -17,7 +17,7 @@ import deflate
 
 from rnaduck.errors import RnaduckError
 from rnaduck.reads import cram
-from rnaduck.reads.bgzf import LARGEST_BLOCK, DamagedFileError
+from rnaduck.reads.bgzf import LARGEST_BLOCK, DamagedFileError, PastLimitError
 from rnaduck.reads.blast import is_blast, write_as_sam
 from rnaduck.reads.header import BAM_MAGIC
 
@@ -110,6 +110,8 @@ def open_alignments(
         ) from None
     except DamagedFileError as damage:
         raise RnaduckError(f"{path} cannot be read as alignments: {damage}. Copy it or make it again.") from None
+    except PastLimitError as excess:
+        raise RnaduckError(f"{path} has {excess}.") from None
 
 
 def _inflated_start(head: bytes) -> bytes:

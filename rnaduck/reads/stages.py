@@ -5,8 +5,9 @@ result independent of the number of threads.
 """
 
 import contextlib
+import functools
 import threading
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Callable, Iterator
 from typing import TypeVar
 
@@ -25,18 +26,64 @@ class Cores:
 
     def __init__(self, count: int) -> None:
         self.count = count
-        self._free = threading.Semaphore(count)
+        self._free, self._wanted = count, 0
+        self._changed = threading.Condition()
         self._cancelled = False
 
     @contextlib.contextmanager
     def one(self) -> Iterator[None]:
-        with self._free:
-            if self._cancelled:
-                raise CancelledError
+        with self._changed:
+            self._wanted += 1
+            self._changed.wait_for(lambda: self._free)
+            self._wanted -= 1
+            self._free -= 1
+        try:
+            self.check()
             yield
+        finally:
+            self._give_back()
+
+    @contextlib.contextmanager
+    def spare(self, is_needless: Callable[[], bool]) -> Iterator[None]:
+        """A core that no call of `one` waits for; or none, if by the time that one is freed there is no need."""
+        with self._changed:
+            self._changed.wait_for(lambda: self._free > self._wanted or is_needless())
+            is_taken = self._free > self._wanted
+            self._free -= is_taken
+        try:
+            yield
+        finally:
+            if is_taken:
+                self._give_back()
+
+    def check(self) -> None:
+        if self._cancelled:
+            raise CancelledError
 
     def cancel(self) -> None:
         self._cancelled = True
+
+    def _give_back(self) -> None:
+        with self._changed:
+            self._free += 1
+            self._changed.notify_all()
+
+
+class Backlog:
+    """Slow work that a stage leaves for after its turn, so that other batches need not wait. It is done in order."""
+
+    def __init__(self) -> None:
+        self._jobs: deque[Callable[[], None]] = deque()
+        self._working = threading.Lock()
+
+    def add(self, job: Callable[[], None]) -> None:
+        self._jobs.append(job)
+
+    def work_off(self) -> None:
+        if self._jobs:
+            with self._working:
+                while self._jobs:
+                    self._jobs.popleft()()
 
 
 def run_stages(
@@ -45,28 +92,37 @@ def run_stages(
     next_batch: Callable[[Scratch], Batch | None],
     process: Callable[[Batch, Turn, Scratch], None],
 ) -> None:
-    """`process` puts each stage with state under `with turn(name)`, and must enter the same ones for every batch."""
+    """`process` puts each stage with state under `with turn(name)`, and must enter the same ones for every batch.
+
+    The caller keeps one core throughout. Helpers get only cores that no other file wants, since two threads on a file
+    wait for each other, and two files do not.
+    """
     turns = _Turns()
     taking = threading.Lock()
     tickets = iter(range(2**63))
+    ended = threading.Event()
 
-    def work() -> None:
+    def work(core: Callable[[], contextlib.AbstractContextManager[None]]) -> None:
         scratch = Scratch()
         try:
-            while not turns.failures:
-                with cores.one():
+            while not ended.is_set():
+                with core():
                     with taking:
-                        batch, ticket = next_batch(scratch), next(tickets)
+                        cores.check()
+                        batch, ticket = None if ended.is_set() else next_batch(scratch), next(tickets)
                     if batch is None:
-                        return
+                        break
                     process(batch, lambda stage: turns.take(stage, ticket), scratch)  # noqa: B023
         except BaseException as failure:
             turns.fail(failure)
+        ended.set()
 
-    helpers = [threading.Thread(target=work, daemon=True) for _ in range(threads - 1)]
-    for thread in helpers:
-        thread.start()
-    work()
+    spare = functools.partial(cores.spare, ended.is_set)
+    helpers = [threading.Thread(target=work, args=[spare], daemon=True) for _ in range(threads - 1)]
+    with cores.one():
+        for thread in helpers:
+            thread.start()
+        work(contextlib.nullcontext)
     for thread in helpers:
         thread.join()
     if turns.failures:

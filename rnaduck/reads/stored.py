@@ -22,7 +22,7 @@ _NO_MATE = -1
 class StoredPage(NamedTuple):
     placements: pa.RecordBatch
     shapes: pa.RecordBatch
-    new_class_ids: Ints
+    classes: pa.Table  # those from its lowest class id to its highest
 
 
 class Stretch(NamedTuple):
@@ -31,25 +31,25 @@ class Stretch(NamedTuple):
     stored: StoredPage
     page: Page
     scores: Ints  # AS and NM of each shape
+    old_classes: Ints
+    new_class_ids: Ints  # of the whole page
     first: int
     stop: int
 
 
-def stretches(pages: Iterable[tuple[pa.RecordBatch, pa.RecordBatch]], length: int) -> Iterator[Stretch]:
-    for placements, shapes in pages:
-        stored, page = (
-            StoredPage(placements, shapes, np.empty(len(placements), np.int32)),
-            open_page(placements, shapes),
-        )
+def stretches(pages: Iterable[StoredPage], length: int) -> Iterator[Stretch]:
+    for stored in pages:
+        placements, shapes, classes = stored
+        page = open_page(placements, shapes).with_classes_from(classes["class_id"][0].as_py())
+        old_classes, new_class_ids = _class_columns(classes), np.empty(len(placements), np.int32)
         scores = np.stack([to_numpy(shapes[name], missing=r.ABSENT) for name in ("score", "edits")], axis=1)
         read_ids = to_numpy(placements["read_id"])
         edges = [*np.unique(np.searchsorted(read_ids, read_ids[::length])).tolist(), len(read_ids)]
         for first, stop in itertools.pairwise(edges):
-            yield Stretch(stored, page, scores, first, stop)
+            yield Stretch(stored, page, scores, old_classes, new_class_ids, first, stop)
 
 
-def class_columns(classes: pa.Table) -> Ints:
-    """What `unpack` needs of a library's `placement_classes`, which must be in the order of their ids."""
+def _class_columns(classes: pa.Table) -> Ints:
     columns = []
     for mate in "12":
         flag, mapq = (to_numpy(classes[name + mate], missing=_NO_MATE) for name in ("flag", "mapq"))
@@ -58,13 +58,14 @@ def class_columns(classes: pa.Table) -> Ints:
     return np.stack([*columns, to_numpy(classes["found"], missing=0)], axis=1)
 
 
-def unpack(stretch: Stretch, classes: Ints, scratch: Scratch) -> Rows:
+def unpack(stretch: Stretch, scratch: Scratch) -> Rows:
     page, count, part = stretch.page, stretch.stop - stretch.first, slice(stretch.first, stretch.stop)
     sizes = np.diff(page.operation_edges)
     operations = sum(int(sizes[shape[part] - page.first_shape].sum()) for shape in (page.shape1, page.shape2))
     rows = scratch.bytes("placements", count * (r.HEAD + 2 * r.OPERATIONS) + 4 * operations)
     read_ids = to_numpy(stretch.stored.placements["read_id"])
-    return Rows(rows[: _unpack(page, read_ids, stretch.first, stretch.stop, classes, stretch.scores, rows)], count)
+    size = _unpack(page, read_ids, stretch.first, stretch.stop, stretch.old_classes, stretch.scores, rows)
+    return Rows(rows[:size], count)
 
 
 @kernel_in_place

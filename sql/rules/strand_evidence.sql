@@ -1,7 +1,5 @@
 -- What a library's reads say of its strand.
 -- A fragment can tell if it maps once and every exon that it touches lies the same way round.
--- The library is stranded from 80% one way, and unstranded within 45-55%. Otherwise, or on fewer than 50 fragments,
--- `inferred` is NULL: of 50 unstranded ones, 80% fall one way in 2 libraries of 100,000.
 -- One row per library.
 -- Reads: stored_libraries, oriented_touches, placement_facts
 CREATE OR REPLACE VIEW _rna.strand_evidence AS
@@ -24,27 +22,11 @@ telling AS (
     INNER JOIN _rna.placement_facts AS f ON s.library_key = f.library_key AND s.class_id = f.class_id
     WHERE s.with_sense != s.against_sense AND f.places = 1 AND NOT f.supplementary
     GROUP BY f.library_key
-),
-
-shares AS (
-    SELECT
-        l.library_key,
-        coalesce(t.forward_fragments, 0)::BIGINT AS forward_fragments,
-        coalesce(t.reverse_fragments, 0)::BIGINT AS reverse_fragments,
-        t.forward_fragments + t.reverse_fragments AS fragments,
-        100 * t.forward_fragments / (t.forward_fragments + t.reverse_fragments) AS percent_forward
-    FROM _rna.libraries AS l
-    LEFT JOIN telling AS t ON l.library_key = t.library_key
 )
 
 SELECT
-    library_key,
-    forward_fragments,
-    reverse_fragments,
-    CASE
-        WHEN percent_forward >= 80 THEN 'forward'
-        WHEN percent_forward <= 20 THEN 'reverse'
-        WHEN percent_forward BETWEEN 45 AND 55 THEN 'none'
-    END AS leaning,
-    CASE WHEN fragments >= 50 THEN leaning END AS inferred
-FROM shares;
+    l.library_key,
+    coalesce(t.forward_fragments, 0)::BIGINT AS forward_fragments,
+    coalesce(t.reverse_fragments, 0)::BIGINT AS reverse_fragments
+FROM _rna.libraries AS l
+LEFT JOIN telling AS t ON l.library_key = t.library_key;

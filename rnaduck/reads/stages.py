@@ -26,17 +26,14 @@ class Cores:
 
     def __init__(self, count: int) -> None:
         self.count = count
-        self._free, self._wanted = count, 0
+        self._free = count
+        self._queue: deque[object] = deque()
         self._changed = threading.Condition()
         self._cancelled = False
 
     @contextlib.contextmanager
     def one(self) -> Iterator[None]:
-        with self._changed:
-            self._wanted += 1
-            self._changed.wait_for(lambda: self._free)
-            self._wanted -= 1
-            self._free -= 1
+        self._take()
         try:
             self.check()
             yield
@@ -47,8 +44,8 @@ class Cores:
     def spare(self, is_needless: Callable[[], bool]) -> Iterator[None]:
         """A core that no call of `one` waits for; or none, if by the time that one is freed there is no need."""
         with self._changed:
-            self._changed.wait_for(lambda: self._free > self._wanted or is_needless())
-            is_taken = self._free > self._wanted
+            self._changed.wait_for(lambda: self._free > len(self._queue) or is_needless())
+            is_taken = self._free > len(self._queue)
             self._free -= is_taken
         try:
             yield
@@ -56,12 +53,29 @@ class Cores:
             if is_taken:
                 self._give_back()
 
+    @contextlib.contextmanager
+    def after_others(self) -> Iterator[None]:
+        """For the holder of a core: lets those go first that wait in `one`."""
+        if self._queue:
+            self._give_back()
+            self._take()
+        yield
+
     def check(self) -> None:
         if self._cancelled:
             raise CancelledError
 
     def cancel(self) -> None:
         self._cancelled = True
+
+    def _take(self) -> None:
+        with self._changed:
+            self._queue.append(place := object())
+            try:
+                self._changed.wait_for(lambda: self._free > self._queue.index(place))
+            finally:
+                self._queue.remove(place)
+            self._free -= 1
 
     def _give_back(self) -> None:
         with self._changed:
@@ -94,7 +108,7 @@ def run_stages(
 ) -> None:
     """`process` puts each stage with state under `with turn(name)`, and must enter the same ones for every batch.
 
-    The caller keeps one core throughout. Helpers get only cores that no other file wants, since two threads on a file
+    The caller has a core of its own. Helpers get only cores that no other file wants, since two threads on a file
     wait for each other, and two files do not.
     """
     turns = _Turns()
@@ -122,7 +136,7 @@ def run_stages(
     with cores.one():
         for thread in helpers:
             thread.start()
-        work(contextlib.nullcontext)
+        work(cores.after_others)
     for thread in helpers:
         thread.join()
     if turns.failures:

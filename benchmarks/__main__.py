@@ -26,6 +26,8 @@ SUITES = {
     "mixtures": "mixtures.run",
     "export": "export.run",
     "report": "report.run",
+    "crashes": "crashes.run",
+    **{name: f"cohorts.{name}" for name in ("many_samples", "job_array", "dask_workers")},
 }
 FOLDER = click.Path(file_okay=False, resolve_path=True, path_type=Path)
 

@@ -20,9 +20,9 @@ from numba.core.dispatcher import Dispatcher
 
 from rnaduck.definitions import digest
 from rnaduck.errors import RnaduckError
-from rnaduck.lanes import explaining_full_disk
 from rnaduck.library import Reading
 from rnaduck.parts import Contents
+from rnaduck.reads.batch_file import BatchFile
 from rnaduck.reads.stages import Cores
 from rnaduck.settling import build_part
 from rnaduck.sheets import Library
@@ -65,7 +65,7 @@ def build_parts(
         if not library.path.is_file() or library.path.parent in (Path("/dev"), Path("/dev/fd")):
             raise RnaduckError(f"{library.path} is a pipe, which workers cannot read. Load it without a scheduler.")
     fields = {field.name: getattr(reading, field.name) for field in dataclasses.fields(reading)}
-    del fields["cores"], fields["on_progress"]
+    del fields["cores"], fields["on_progress"], fields["space"]
     work = functools.partial(_build_part, fields=fields, alignments=alignments, keep=keep)
     with contextlib.closing(
         _map(client, work, samples, lambda place: f"sample '{samples[place][0].sample_id}'")
@@ -78,8 +78,7 @@ def build_parts(
 def _build_part(libraries: Sequence[Library], fields: dict[str, Any], alignments: bool, keep: list[str]) -> Contents:
     if unseen := [library.path for library in libraries if not library.path.is_file()]:
         raise RnaduckError(f"A worker cannot find {unseen[0]}. Workers must see the files under the same paths.")
-    with explaining_full_disk():
-        return build_part(libraries, Reading(cores=Cores(1), **fields), alignments, keep).contents()
+    return build_part(libraries, Reading(cores=Cores(1), **fields), alignments, keep).contents()
 
 
 def map_in_order(client: Any, function: Callable[[Any], Any], items: Iterable[Any]) -> list[Any]:
@@ -173,7 +172,7 @@ class _Packer(pickle.Pickler):
     def reducer_override(self, value: object) -> Any:
         if isinstance(value, Dispatcher):
             return value.py_func.__name__  # By name, since a copy of a kernel would be compiled anew.
-        if not isinstance(value, pa.RecordBatchReader):
+        if not isinstance(value, pa.RecordBatchReader | BatchFile):
             return NotImplemented
         sink = pa.BufferOutputStream()
         with pa.ipc.new_stream(sink, value.schema, options=_COMPRESSED) as stream:

@@ -1,9 +1,7 @@
 """Works on several files at once, and hands on the results in order."""
 
 import contextlib
-import errno
 import itertools
-import tempfile
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -11,7 +9,6 @@ from pathlib import Path
 from typing import TypeVar
 
 from rnaduck import resources
-from rnaduck.errors import RnaduckError
 from rnaduck.reads.stages import Cores
 
 Job = TypeVar("Job")
@@ -27,19 +24,6 @@ def make_cores(threads: int | None) -> Cores:
 
 def count_lanes(allowed: resources.Resources) -> int:
     return min(allowed.most_lanes(), _MOST_LANES)
-
-
-@contextlib.contextmanager
-def explaining_full_disk() -> Iterator[None]:
-    """Temporary files have no names, so the system's message would not say which disk is full."""
-    try:
-        yield
-    except OSError as error:
-        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
-            raise
-        raise RnaduckError(
-            f"Cannot write temporary files to {tempfile.gettempdir()}: {error.strerror}. Make room, or set TMPDIR."
-        ) from None
 
 
 def total_size(paths: Sequence[Path]) -> int | None:

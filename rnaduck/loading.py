@@ -16,7 +16,7 @@ from rnaduck.annotation import Annotation
 from rnaduck.errors import RnaduckError, warn
 from rnaduck.gene_maps import GeneMaps, make_gene_maps, stored_annotation
 from rnaduck.importing import carry_over, counted_genes, has_gene_counts, store_import
-from rnaduck.lanes import count_lanes, explaining_full_disk, in_lanes, total_size
+from rnaduck.lanes import count_lanes, in_lanes, total_size
 from rnaduck.library import Reading
 from rnaduck.migration import create_study
 from rnaduck.options import LoadOptions, PathLike
@@ -40,7 +40,7 @@ def load(connection: db.Connection, options: LoadOptions, scan: ScanSettings | N
     with resources.with_cluster(resources.current(options.threads, options.memory), options.scheduler) as allowed:
         lanes = count_lanes(allowed)
         memory = allowed.memory_for_writing(lanes) if allowed.memory_is_given or db.is_on_disk(connection) else None
-        with resources.writing(connection, allowed.threads, memory), explaining_full_disk():
+        with resources.writing(connection, allowed.threads, memory):
             _load(connection, options, make_plan(connection, options, allowed.threads), allowed, scan or ScanSettings())
 
 

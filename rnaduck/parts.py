@@ -30,10 +30,6 @@ class Contents:
     sample_id: str
     libraries: list[LibraryContents]
     tables: dict[str, pa.Table | pa.RecordBatchReader]
-    part: "Part | None" = None  # whose files must stay open meanwhile
-
-    def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"part": None}
 
     def contents(self) -> "Contents":
         return self
@@ -48,8 +44,7 @@ class Part:
     sample_id: str
     libraries: list[Classified] = field(default_factory=list)
     spools: list[PageSpool] = field(default_factory=list)
-    tables: dict[str, pa.Table] = field(default_factory=dict)  # those of all its libraries together
-    coverage: BatchFile = field(default_factory=BatchFile)
+    tables: dict[str, pa.Table | BatchFile] = field(default_factory=dict)  # those of all its libraries together
 
     def contents(self) -> Contents:
         libraries = [
@@ -61,16 +56,12 @@ class Part:
             )
             for library, spool in zip(self.libraries, self.spools, strict=True)
         ]
-        coverage = {"coverage_runs": self.coverage.read()} if self.coverage else {}
-        return Contents(self.sample_id, libraries, self.tables | coverage, self)
+        return Contents(self.sample_id, libraries, dict(self.tables))
 
     def close(self) -> None:
-        for spool in self.spools:
-            spool.close()
-        self.coverage.close()
-
-    def __del__(self) -> None:
-        self.close()
+        """Frees its temporary space for the next sample."""
+        for tables in (self.spools, self.tables, *(library.tables for library in self.libraries)):
+            tables.clear()
 
 
 def stamp_of(path: Path) -> str | None:

@@ -30,7 +30,7 @@ def rebuild_part(cursor: Connection, sample_id: str, strand: str | None, reading
             part.spools.append(PageSpool(reading.space))
             scan = Scan(segments, reading.settings, reading.cores, reading.space, part.spools[-1])
             unmapped = _table(cursor, "placement_classes", key, f"flag1 & {UNMAPPED} != 0")
-            tables = {"contigs": contigs, **scan.run_stored(_pages(cursor, key), unmapped)}
+            tables = {"contigs": contigs, **scan.run_stored(stored_pages(cursor, key), unmapped)}
             part.libraries.append(Classified(facts, tables, segments))
     settle_part(part, reading)
     return part
@@ -42,7 +42,7 @@ def _table(cursor: Connection, name: str, key: int, condition: str = "true") -> 
     return cursor.sql(query).to_arrow_table().combine_chunks()
 
 
-def _pages(cursor: Connection, key: int) -> Iterator[StoredPage]:
+def stored_pages(cursor: Connection, key: int) -> Iterator[StoredPage]:
     for page in _table(cursor, "pages", key).to_pylist():
         shapes = f"BETWEEN {page['first_shape']} AND {page['last_shape']}"
         placements = _table(cursor, "placements", key, f"shape1 {shapes}").to_batches()[0]

@@ -18,7 +18,6 @@ from rnaduck.reads.junctions import tally_junctions
 from rnaduck.reads.pages import PageSpool
 from rnaduck.reads.regions import tally_regions
 from rnaduck.reads.rows import ABSENT, Longs, Scratch
-from rnaduck.reads.stages import Cores
 from rnaduck.rules import rules_for
 from rnaduck.sheets import Library
 from rnaduck.surveying import survey
@@ -71,22 +70,21 @@ def settle_part(part: Part, reading: Reading) -> None:
     genes = np.flatnonzero(counts)
     part.tables["counts"] = table_from_numpy(gene_key=genes, count=counts[genes])
     if all(library.facts["reference"] != TRANSCRIPTOME for library in part.libraries):
-        part.coverage = BatchFile(reading.space)
-        _tally_coverage(part, assigned, genes, reading.maps, reading.cores)
+        _tally_coverage(part, assigned, genes, reading.maps, reading)
 
 
-def _tally_coverage(part: Part, assigned: list[AssignedPages], genes: Longs, maps: GeneMaps, cores: Cores) -> None:
+def _tally_coverage(part: Part, assigned: list[AssignedPages], genes: Longs, maps: GeneMaps, reading: Reading) -> None:
     bin_counts, scratch = np.zeros(len(maps.bins.starts), np.int64), Scratch()
-    integrity = IntegrityTally(maps.transcripts, maps.bins)
+    integrity, runs = IntegrityTally(maps.transcripts, maps.bins), BatchFile(reading.space)
     for some_genes in rounds(genes, maps.bins):
-        with cores.one():
+        with reading.cores.one():
             tally = CoverageTally(some_genes, maps.bins, bin_counts, scratch)
             for page, classes in itertools.chain(*assigned):
                 tally.add(page, classes)
             for batch in tally.batches():
-                part.coverage.write(batch)
+                runs.write(batch)
             integrity.add(tally)
-    part.tables |= integrity.tables()
+    part.tables |= integrity.tables() | ({"coverage_runs": runs} if runs else {})
     part.tables["bin_counts"] = table_from_numpy(bin_key=np.flatnonzero(bin_counts), count=bin_counts[bin_counts > 0])
 
 

@@ -35,7 +35,7 @@ def test_full_temporary_space_is_named():
     space, limits = TempSpace(), resource.getrlimit(resource.RLIMIT_FSIZE)
     resource.setrlimit(resource.RLIMIT_FSIZE, (5000, limits[1]))
     try:
-        with pytest.raises(rnaduck.RnaduckError, match=r"Cannot write a temporary file in .*TMPDIR"):
+        with pytest.raises(rnaduck.RnaduckError, match=r"Cannot write temporary files to .*TMPDIR"):
             space.put(memoryview(bytes(10_000)))
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)

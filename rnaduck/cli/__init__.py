@@ -2,7 +2,6 @@
 
 import gc
 import importlib
-import importlib.util
 import logging
 import os
 import sys
@@ -14,8 +13,21 @@ import click
 from rnaduck.errors import RnaduckError, RnaduckWarning
 from rnaduck.version import __version__
 
-_ORDER = ["demo", "run", "load", "merge", "remove", "count", "sql", "shell", "report", "export", "simulate", "train"]
-_COMMANDS = [name for name in _ORDER if importlib.util.find_spec(f"rnaduck.cli.{name}")]
+_COMMANDS = [
+    "demo",
+    "run",
+    "load",
+    "merge",
+    "remove",
+    "upgrade",
+    "count",
+    "sql",
+    "shell",
+    "report",
+    "export",
+    "simulate",
+    "train",
+]
 
 
 class _Commands(click.Group):

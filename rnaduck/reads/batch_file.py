@@ -9,10 +9,10 @@ from rnaduck.udfs.columns import as_batch
 
 
 class BatchFile:
-    def __init__(self, space: TempSpace | None = None) -> None:
-        self._space = space or TempSpace()
+    def __init__(self, space: TempSpace) -> None:
+        self._space = space
         self._extents: list[Extent] = []
-        self._schema: pa.Schema | None = None
+        self.schema: pa.Schema | None = None
 
     def __len__(self) -> int:
         """The number of batches."""
@@ -20,7 +20,7 @@ class BatchFile:
 
     def __getitem__(self, place: int) -> pa.RecordBatch:
         """Mapped, which spares a copy and leaves only the batches in use in memory."""
-        return pa.ipc.read_record_batch(pa.py_buffer(self._extents[place].mapped()), self._schema)
+        return pa.ipc.read_record_batch(pa.py_buffer(self._extents[place].mapped()), self.schema)
 
     def __iter__(self) -> Iterator[pa.RecordBatch]:
         return map(self.__getitem__, range(len(self)))
@@ -31,11 +31,8 @@ class BatchFile:
     def write(self, rows: pa.RecordBatch | pa.Table) -> None:
         """Adds one batch, even of no rows."""
         batch = rows if isinstance(rows, pa.RecordBatch) else as_batch(rows)
-        self._schema = batch.schema
+        self.schema = batch.schema
         self._extents.append(self._space.put(memoryview(batch.serialize())))
 
     def read(self) -> pa.RecordBatchReader:
-        return pa.RecordBatchReader.from_batches(self._schema, iter(self))
-
-    def close(self) -> None:
-        self._extents = []
+        return pa.RecordBatchReader.from_batches(self.schema, iter(self))

@@ -11,6 +11,7 @@ import duckdb
 
 from rnaduck.catalog import script
 from rnaduck.reads.bgzf import DamagedFileError
+from rnaduck.reads.temp_space import explaining_full_disk
 
 _NUMBER = rb"\t *[\d.]+(?:e[+-]?\d+)?"
 _FIRST_HIT = re.compile(rb"(?:\xef\xbb\xbf)?(?:# T?BLAST[NPX] |[^\t\n@][^\t\n]*\t[^\t\n]+(?:%b){10}[\t\r\n])" % _NUMBER)
@@ -21,7 +22,7 @@ def is_blast(text: bytes) -> bool:
 
 
 def write_as_sam(read_into: Callable[[memoryview], int], is_gzipped: bool, sam: BinaryIO) -> None:
-    with tempfile.TemporaryDirectory() as folder:
+    with explaining_full_disk(), tempfile.TemporaryDirectory() as folder:
         hits, lines = Path(folder, "hits.tsv" + ".gz" * is_gzipped), Path(folder, "lines")
         with hits.open("wb") as file:
             buffer = memoryview(bytearray(1 << 20))

@@ -134,10 +134,6 @@ class PageSpool:
         self._shape_ranges.append((shapes["shape_id"][0].as_py(), shapes["shape_id"][-1].as_py()))
         self.highest_score = max(self.highest_score, int(to_numpy(shapes["score"], missing=r.ABSENT).max()))
 
-    def close(self) -> None:
-        self._placements.close()
-        self._shapes.close()
-
     def _columns_for(self, count: int) -> Ints:
         if self._spare_columns and count <= PAGE_ROWS:
             return self._spare_columns.pop()[:, :PAGE_ROWS]

@@ -3,12 +3,15 @@
 Space that is given back is used again, since fresh pages cost the system many times what writing to old ones does.
 """
 
+import contextlib
+import errno
 import mmap
 import os
 import tempfile
 import threading
 import weakref
 from collections import deque
+from collections.abc import Iterator
 
 from rnaduck.errors import RnaduckError
 
@@ -47,15 +50,10 @@ class TempSpace:
         start, stop = self._reserve(len(data) + -len(data) % mmap.ALLOCATIONGRANULARITY)
         extent = Extent(self, start, len(data))
         weakref.finalize(extent, self._given_back.append, (start, stop))
-        try:
+        with explaining_full_disk():
             while data:
                 written = os.pwrite(self.descriptor, data, start)
                 data, start = data[written:], start + written
-        except OSError as error:
-            raise RnaduckError(
-                f"Cannot write a temporary file in {tempfile.gettempdir()}: {error.strerror}. Make room there, or set "
-                "TMPDIR to another folder."
-            ) from None
         return extent
 
     def _reserve(self, size: int) -> tuple[int, int]:
@@ -67,6 +65,19 @@ class TempSpace:
             start, stop = self._gaps[place]
             self._gaps[place : place + 1] = [(start + size, stop)] if start + size < stop else []
             return start, start + size
+
+
+@contextlib.contextmanager
+def explaining_full_disk() -> Iterator[None]:
+    """Temporary files have no names, so the system's message would not say which disk is full."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise
+        raise RnaduckError(
+            f"Cannot write temporary files to {tempfile.gettempdir()}: {error.strerror}. Make room, or set TMPDIR."
+        ) from None
 
 
 def _joined(gaps: list[tuple[int, int]]) -> list[tuple[int, int]]:

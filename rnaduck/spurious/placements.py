@@ -7,8 +7,8 @@ from threading import Event
 
 from rnaduck.reads import rows as r
 from rnaduck.reads.rows import Ints, Scratch
-from rnaduck.reads.stored import class_columns, stretches, unpack
-from rnaduck.recounting import _pages, _table
+from rnaduck.reads.stored import stretches, unpack
+from rnaduck.recounting import stored_pages
 from rnaduck.spurious.inputs import Axis, Library, Source
 from rnaduck.udfs.columns import to_numpy
 from rnaduck.udfs.jit import kernel_in_place
@@ -32,11 +32,10 @@ def read_fragments(
     scratch, contigs = Scratch(), axis.ranges(library.chroms)
     rules = _SENSES[library.strand], _SCORES.index(library.score), library.mismatch_cost, fewest_placements
     with contextlib.closing(source.cursor()) as cursor:
-        classes = class_columns(_table(cursor, "placement_classes", library.key))
-        for stretch in stretches(_pages(cursor, library.key), _BATCH):
+        for stretch in stretches(stored_pages(cursor, library.key), _BATCH):
             if stop and stop.is_set():
                 raise CancelledError("The query was cancelled.")
-            rows = unpack(stretch, classes, scratch)
+            rows = unpack(stretch, scratch)
             room = Fragments(
                 scratch.longs("read ids", rows.n),
                 scratch.longs("first placements", rows.n + 1),

@@ -21,7 +21,10 @@ _DIVERGENCE, _INDELS_PER_SUBSTITUTION = (0.002, 0.1), 0.08
 # Besides variants anywhere, some parents have a few that are a copy's alleles.
 _VARIANTS, _MIMICKING = 0.001, 0.25
 _SHORTEST = 300
-_DONOR_SITE, _ACCEPTOR_SITE = (2, 3, 0, 0, 2, 3), (3, 3, 1, 0, 2)  # GTAAGT ... TTCAG
+_DONOR_SITE, _ACCEPTOR_SITE = (
+    np.array([2, 3, 0, 0, 2, 3], np.uint8),
+    np.array([3, 3, 1, 0, 2], np.uint8),
+)  # GTAAGT ... TTCAG
 _INTRON, _EXON, _SPLICE_SITE = range(3)
 
 
@@ -130,7 +133,8 @@ def _family(family: int, repeat: Bytes, random: np.random.Generator) -> list[_Me
 
 def _parent(repeat: Bytes, random: np.random.Generator) -> _Locus:
     exons = [] if random.random() < _INTRONLESS else random.integers(60, 250, 1 + random.poisson(4)).tolist()
-    bases, parts = [], []
+    bases: list[Bytes] = []
+    parts: list[int] = []
     for length in exons:
         intron = _random_bases(70 + int(random.lognormal(5.5, 0.8)), random)
         bases += [_random_bases(length, random), _DONOR_SITE, intron, _ACCEPTOR_SITE]
@@ -139,8 +143,8 @@ def _parent(repeat: Bytes, random: np.random.Generator) -> _Locus:
     if random.random() < _WITH_REPEAT:
         ending += [repeat ^ (random.random(len(repeat)) < random.uniform(0, 0.05)), _random_bases(100, random)]
     bases, parts = bases + ending, parts + [_EXON] * len(ending)
-    whole = np.concatenate(bases).astype(np.uint8)
-    return _Locus(whole, np.repeat(parts, list(map(len, bases))), np.arange(len(whole)))
+    whole = np.concatenate(bases)
+    return _Locus(whole, np.array(parts).repeat(list(map(len, bases))), np.arange(len(whole)))
 
 
 def _mutated(locus: _Locus, divergence: float, random: np.random.Generator) -> _Locus:

@@ -1,6 +1,6 @@
 """Runs real aligners and StringTie on simulated reads. Each output is made once and kept."""
 
-import os
+import itertools
 import shlex
 import subprocess
 from collections.abc import Sequence
@@ -8,8 +8,10 @@ from pathlib import Path
 
 import pysam
 
+from rnaduck.annotation import read_annotation
 from rnaduck.errors import RnaduckError
 from rnaduck.files import written_whole
+from rnaduck.udfs.machine import allowed_cores
 
 _HISAT2 = "hisat2 --dta -p {threads} --reorder -x {index}/genome -1 {reads1} -2 {reads2}"
 _STAR = "STAR --runThreadN {threads} --genomeDir {index} --readFilesIn {reads1} {reads2} --readFilesCommand 'gzip -dc'"
@@ -22,7 +24,6 @@ _INDEXES = {
     "star": _STAR_INDEX,
     "star-annotated": _STAR_INDEX + " --sjdbGTFfile {annotation}",
 }
-_SPLICE_SITES = "hisat2_extract_splice_sites.py {annotation}"
 # Each has its index and its command.
 ALIGNERS = {
     "hisat2": ("hisat2", _HISAT2),
@@ -38,7 +39,7 @@ def align(aligner: str, fasta: Path, annotation: Path, reads: Sequence[Path], ba
     """`aligner` is one of ALIGNERS, or a command that reads {reads1} and {reads2} and prints SAM or BAM."""
     if bam.exists():
         return bam
-    fields: dict[str, object] = {"fasta": fasta, "annotation": annotation, "threads": min(os.cpu_count() or 1, 8)}
+    fields: dict[str, object] = {"fasta": fasta, "annotation": annotation, "threads": min(allowed_cores(), 8)}
     fields |= {"reads1": reads[0], "reads2": reads[-1]}
     kind, command = ALIGNERS.get(aligner, (None, aligner))
     if kind:
@@ -49,12 +50,12 @@ def align(aligner: str, fasta: Path, annotation: Path, reads: Sequence[Path], ba
         index.mkdir(parents=True, exist_ok=True)
         _run(_INDEXES[kind], fields, index / "built.log")
         if "{sites}" in command:
-            _run(_SPLICE_SITES, fields, index / "splice_sites.txt")
+            _write_splice_sites(annotation, index / "splice_sites.txt")
     unsorted = _run(command, fields, bam.with_suffix(".unsorted"))
     try:
         with written_whole(bam) as draft:
             pysam.sort("-l", "1", "-O", "bam", "-o", str(draft), str(unsorted))
-    except pysam.SamtoolsError:
+    except pysam.utils.SamtoolsError:
         raise RnaduckError(f"The aligner's command must print SAM or BAM, but `{command}` did not.") from None
     finally:
         unsorted.unlink()
@@ -64,6 +65,18 @@ def align(aligner: str, fasta: Path, annotation: Path, reads: Sequence[Path], ba
 def assemble(bam: Path) -> Path:
     """StringTie's genes, without a guide."""
     return _run("stringtie {bam}", {"bam": bam}, bam.with_suffix(".gtf"), folder=bam.parent)
+
+
+def _write_splice_sites(annotation: Path, output: Path) -> None:
+    """As HISAT2's manual asks: the exonic base on each side of an intron, from 0."""
+    columns = ["transcript_key", "chrom", "start", "stop", "strand"]
+    exons = sorted(zip(*read_annotation(annotation).exons.select(columns).to_pydict().values(), strict=True))
+    sites = {
+        (left[1], left[3] - 1, right[2] - 1, left[4])
+        for left, right in itertools.pairwise(exons)
+        if left[:2] == right[:2]
+    }
+    output.write_text("".join("\t".join(map(str, site)) + "\n" for site in sorted(sites)))
 
 
 def _run(command: str, fields: dict[str, object], output: Path, folder: Path | None = None) -> Path:

@@ -53,7 +53,7 @@ def gather(source: Source, survey: Survey, fasta: Path | None, thresholds: Thres
     regions, rates = pileup.regions, {}
     if len(starts):
         if fasta:
-            read_bases(fasta, survey.axis, regions.starts, regions.stops, regions.first_place, regions.reference)
+            read_bases(fasta, survey.axis, *regions)
         for library, offer in zip(source.libraries, offers, strict=True):
             rates[library] = pileup.add(*pile_up(source, library, offer, survey.axis, regions, fasta))
     places, pvalues = pileup.consistent(thresholds)

@@ -93,7 +93,7 @@ def truth_of(analysis: Analysis, origins: pa.Table) -> Truth:
         found = np.zeros(len(loci.strands), np.int64)
         for strand, sign in (("+", 1), ("-", -1)):
             own = chosen.filter(pc.equal(chosen["strand"], strand))
-            ends = np.sort(np.concatenate(_positions(survey.axis, own)))
+            ends = np.sort(np.concatenate(positions_of(survey.axis, own)))
             inside = np.searchsorted(ends, loci.stops) - np.searchsorted(ends, loci.starts)
             found += np.bincount(loci.owners, inside, len(found)).astype(np.int64) * (loci.strands * sign >= 0)
         return found
@@ -130,13 +130,13 @@ def _families(analysis: Analysis, trial: Trial) -> Longs:
     if trial.families is None:
         return np.asarray(starts // _NEIGHBOURHOOD)
     members = pyarrow.csv.read_csv(trial.families)
-    first, last = _positions(axis, members)
+    first, last = positions_of(axis, members)
     order = np.argsort(first)
     borders = (last[order][:-1] + first[order][1:]) // 2
     return np.asarray(to_numpy(members["family"])[order][np.searchsorted(borders, starts)])
 
 
-def _positions(axis: Axis, rows: pa.Table) -> tuple[Longs, Longs]:
+def positions_of(axis: Axis, rows: pa.Table) -> tuple[Longs, Longs]:
     codes, chroms = dictionary_codes(rows["chrom"])
     shifts = axis.ranges(chroms)[codes, 0] - 1
     return shifts + to_numpy(rows["start"]), shifts + to_numpy(rows["stop"])

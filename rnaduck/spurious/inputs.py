@@ -126,7 +126,7 @@ def find_libraries(cursor: Connection, sample_ids: Sequence[str]) -> tuple[Libra
             )
         contigs = "SELECT coalesce(chrom, name) FROM _rna.contigs WHERE library_key = ? ORDER BY contig"
         chroms = tuple(chrom for (chrom,) in cursor.execute(contigs, [row["key"]]).fetchall())
-        libraries.append(Library(**row | {"kept": tuple(row["kept"]), "chroms": chroms}))
+        libraries.append(Library(kept=tuple(row.pop("kept")), chroms=chroms, **row))
     return tuple(libraries)
 
 

@@ -30,7 +30,7 @@ Result = TypeVar("Result")
 # Libraries in memory at once.
 _WAVE = 6
 # Shared fragments that vote on an edge's map: in all, and at least in each library.
-_VOTERS, _VOTERS_EACH = 600, 10
+_VOTERS, _VOTERS_EACH = 400, 10
 # A longer cluster is an intron, and its sequence is not searched.
 _LONGEST_COPY = 10_000
 
@@ -116,7 +116,7 @@ class _Passes:
         covered = np.zeros(loci.edges[-1], np.uint8)  # threads only ever write 1 to it
 
         def no_tallies() -> Tallies:
-            return Tallies(*(np.zeros(length, np.int64) for length in (edges, edges, size, size)), covered)
+            return Tallies._make([*(np.zeros(length, np.int64) for length in (edges, edges, size, size)), covered])
 
         def claim_one(library: Library) -> tuple[Tallies, int, Claims]:
             tallies, aligned, classes, scratch = no_tallies(), 0, Interner(), Scratch()
@@ -162,7 +162,7 @@ def _votes_by_sequence(fasta: Path, axis: Axis, loci: Loci, fragments: Longs, vo
     is_searched = (fragments > 0) & ((np.arange(len(fragments)) < loci.genes) | (np.diff(loci.edges) <= _LONGEST_COPY))
     exons, bases = is_searched[loci.owners], np.full(loci.edges[-1], homology.UNKNOWN, np.uint8)
     read_bases(fasta, axis, loci.starts[exons], loci.stops[exons], loci.spliced_starts[:-1][exons], bases)
-    linked = np.unique(loci_of(loci, votes, FROM) << 32 | loci_of(loci, votes, TO))
+    linked = np.unique(position_map.pairs_of(loci, votes))
     return homology.similar_runs(loci, bases, fragments, linked)
 
 

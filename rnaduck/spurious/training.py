@@ -15,6 +15,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 from scipy import sparse
+from scipy.sparse import csgraph
 
 from rnaduck.errors import RnaduckError
 from rnaduck.files import refuse_to_overwrite, written_whole
@@ -145,11 +146,15 @@ def _simulate(
     unpacked = [_unpacked(path, own) for path in genome]
     for number, aligner, library in zip(range(rounds), itertools.cycle(aligners), itertools.cycle(_LIBRARIES)):
         _log.info("Round %d of %d: %s", number + 1, rounds, aligner)
-        settings = ({} if genome else library | _BACKGROUND) | {"fragments": fragments, "seed": 1000 * seed + number}
+        settings: dict[str, Any] = ({} if genome else library | _BACKGROUND) | {
+            "fragments": fragments,
+            "seed": 1000 * seed + number,
+        }
         settings |= {"read_length": read_length} if read_length else {}
+        settings |= {} if aligner in ALIGNERS or "{reads2}" in aligner else {"paired": False}
         folder = own / _digest(settings)
         if genome:
-            trial = Trial.on_genome(folder, *unpacked, paired=aligner in ALIGNERS or "{reads2}" in aligner, **settings)
+            trial = Trial.on_genome(folder, unpacked[0], unpacked[1], **settings)
         else:
             trial = Trial.made_up(folder, _FAMILIES, **settings)
         bam = trial.aligned(aligner, aligner if aligner in ALIGNERS else _digest(aligner), own if genome else None)
@@ -169,7 +174,7 @@ def _join_families(found: list[tuple[int, Examples]]) -> list[Longs]:
     ends = [(genome << 40) + np.stack([one.families, one.assistant_families]) for genome, one in found]
     nodes, pairs = np.unique(np.concatenate(ends, axis=1), return_inverse=True)
     graph = sparse.coo_array((np.ones(pairs.size // 2), tuple(pairs.reshape(2, -1))), shape=(len(nodes) + 1,) * 2)
-    components = sparse.csgraph.connected_components(graph, directed=False)[1]
+    components = csgraph.connected_components(graph, directed=False)[1]
     return [components[np.searchsorted(nodes, own)] for own, _ in ends]
 
 

@@ -2,6 +2,7 @@
 -- which over 95% lies in the position map between the two.
 -- One row per aligned block of the new placement. read_start is the base of the read, as sequenced and from 1, that
 -- lies at `start`; on the strand '-' the read runs backwards from there. read_id is that of `alignments`.
+-- With a FASTA, `differences` counts the bases at which the two loci differ: the mismatches that a flawless read gains.
 -- Reads: _rna_spurious
 CREATE OR REPLACE TEMP MACRO rescued_placements(
     gene,
@@ -25,7 +26,8 @@ SELECT
     unnest(answer.numbers['start'])::INTEGER AS start,
     (unnest(answer.numbers['start']) + unnest(answer.numbers['length']) - 1)::INTEGER AS stop,
     if(unnest(answer.numbers['step']) > 0, '+', '-') AS strand,
-    unnest(answer.numbers['read_start'])::INTEGER AS read_start
+    unnest(answer.numbers['read_start'])::INTEGER AS read_start,
+    unnest(answer.numbers['differences'])::INTEGER AS differences
 FROM _rna_found AS answer;
 
 COMMENT ON MACRO TABLE rescued_placements IS  -- noqa: PRS

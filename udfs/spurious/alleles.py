@@ -48,7 +48,7 @@ def allele_features(pileup: Pileup, links: PositionMap, is_rival: Mask) -> dict[
     supported = total((own > 0) & (special.gammainc(np.maximum(own, 1), expected) < _SUPPORTED_BELOW))
     median = np.r_[own / np.maximum(family, 1), 0][np.where(number > 0, last - 1 - number // 2, -1)]
     columns = (
-        number * 1.0,
+        number.astype(np.float64),
         total(primary > 0),
         supported,
         supported / np.maximum(total(primary > 0), 1),

@@ -141,7 +141,7 @@ class Graph:
             own,
             own / fragments,
             (own + 0.5) / (assistant_only + 0.5),
-            assistant_only * 1.0,
+            assistant_only.astype(np.float64),
             total(~is_best) / fragments,
             total(claims.words & GAP) / fragments,
             (flawed + 0.5) / (best + 1),

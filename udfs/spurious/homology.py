@@ -3,9 +3,9 @@
 import numpy as np
 
 from ..jit import helper, kernel
-from ..memory import Bytes, mix
+from ..memory import Bytes, load_u8, mix
 from .loci import Loci, Longs, first_above, merge_ranges
-from .position_map import FROM, LENGTH, ORIENTATION, TO, doubled, loci_of
+from .position_map import FROM, LENGTH, ORIENTATION, TO, doubled, pairs_of
 
 # A base is its place in ACGT, so 3 - base is its complement.
 UNKNOWN = 4
@@ -33,13 +33,12 @@ def similar_runs(loci: Loci, bases: Bytes, fragments: Longs, linked: Longs) -> L
     order = np.argsort((2 * diagonals + (pairs[:, ORIENTATION] > 0) << _POSITION_BITS) + pairs[:, FROM])
     runs = _extend(bases, loci.edges, pairs.take(order, axis=0))
     runs = runs[_lie_apart(loci, runs)]
-    sources, targets = loci_of(loci, runs, FROM), loci_of(loci, runs, TO)
-    keys, pair_of = np.unique(sources << 32 | targets, return_inverse=True)
+    keys, pair_of = np.unique(pairs_of(loci, runs), return_inverse=True)
     stride = len(bases) + 1
     starts, stops = merge_ranges(pair_of * stride + runs[:, FROM], pair_of * stride + runs[:, FROM] + runs[:, LENGTH])
     matched, lengths = np.bincount(starts // stride, stops - starts, len(keys)), np.diff(loci.edges)
     needed = np.maximum(_LEAST_BASES, _LEAST_SHARE * np.minimum(lengths[keys >> 32], lengths[keys & 0xFFFFFFFF]))
-    return runs[((matched >= needed) | np.isin(keys, linked))[pair_of]]
+    return np.asarray(runs[((matched >= needed) | np.isin(keys, linked))[pair_of]])
 
 
 def _lie_apart(loci: Loci, runs: Longs) -> np.typing.NDArray[np.bool_]:
@@ -57,7 +56,7 @@ def _seeds(bases: Bytes, edges: Longs) -> Longs:
     for locus in range(len(edges) - 1):
         forward = backward = known = 0
         for at in range(edges[locus], edges[locus + 1]):
-            base = np.int64(bases[at])
+            base = load_u8(bases, at)
             known = known + 1 if base < UNKNOWN else 0
             forward = (forward << 2 | base & 3) & (4**_WORD - 1)
             backward = backward >> 2 | (3 - base & 3) << 2 * (_WORD - 1)

@@ -31,6 +31,11 @@ class Regions(NamedTuple):
     first_place: Longs  # of each, and then the number of places
     reference: Bytes
 
+    @classmethod
+    def of(cls, starts: Longs, stops: Longs) -> "Regions":
+        first_place = np.r_[0, np.cumsum(stops - starts)]
+        return cls(starts, stops, first_place, np.full(first_place[-1], UNKNOWN, np.uint8))
+
     def places(self, positions: Longs) -> Longs:
         """Of positions that lie inside."""
         regions = np.searchsorted(self.starts, positions, "right") - 1
@@ -87,9 +92,8 @@ class Pileup:
 
     @classmethod
     def empty(cls, starts: Longs, stops: Longs) -> "Pileup":
-        first_place = np.r_[0, np.cumsum(stops - starts)]
-        size = first_place[-1]
-        regions = Regions(starts, stops, first_place, np.full(size, UNKNOWN, np.uint8))
+        regions = Regions.of(starts, stops)
+        size = len(regions.reference)
         depth, mismatches, primary_depth = np.zeros((3, size), np.int32)
         return cls(
             regions, depth, mismatches, np.zeros((3, size), np.float32), primary_depth, np.zeros((4, size), np.int32)

@@ -59,24 +59,30 @@ class Ballot:
 
 def loci_of(loci: Loci, runs: Longs, column: int) -> Longs:
     """The locus that this end of each run on the spliced axis lies in."""
-    return np.searchsorted(loci.edges, runs[:, column], "right") - 1
+    return _owners(loci.edges, runs, column)
+
+
+def pairs_of(loci: Loci, runs: Longs) -> Longs:
+    """One number for each run's two loci."""
+    return loci_of(loci, runs, FROM) << 32 | loci_of(loci, runs, TO)
 
 
 def majority(loci: Loci, votes: Longs) -> Longs:
-    """Runs from runs, on the spliced axis: by source, target and position, and in both directions."""
-    back = votes.copy()
-    shift = (votes[:, LENGTH] - 1) * (votes[:, ORIENTATION] < 0)
-    back[:, FROM], back[:, TO] = votes[:, TO] - shift, votes[:, FROM] + shift
-    votes = np.concatenate([votes, back])
-    keys = loci_of(loci, votes, FROM) << 32 | loci_of(loci, votes, TO)
+    """Runs from runs, on the spliced axis: by source, target and position, and in both directions.
+
+    Each vote must lead from the lower locus to the higher.
+    """
+    keys = pairs_of(loci, votes)
     order = np.argsort(keys)
-    return _majority(votes.take(order, axis=0), np.flatnonzero(np.diff(keys[order], prepend=-1, append=-2)))
+    edges = np.flatnonzero(np.diff(keys[order], prepend=-1, append=-2))
+    runs = np.concatenate([_majority(votes, order, edges, backwards) for backwards in (False, True)])
+    return runs[np.argsort(pairs_of(loci, runs), kind="stable")]
 
 
 def fill_holes(loci: Loci, runs: Longs) -> Longs:
     """Joins neighbours on one diagonal. What lies between them differs too much for a fragment to be shared."""
     diagonals = runs[:, TO] - runs[:, ORIENTATION] * runs[:, FROM]
-    lines = np.stack([loci_of(loci, runs, FROM), loci_of(loci, runs, TO), runs[:, ORIENTATION], diagonals])
+    lines = np.stack([pairs_of(loci, runs), runs[:, ORIENTATION], diagonals])
     apart = np.ones(len(runs) + 1, np.bool_)
     apart[1:-1] = np.diff(lines).any(axis=0)
     joined, last = runs[apart[:-1]], runs[apart[1:]]
@@ -87,7 +93,7 @@ def fill_holes(loci: Loci, runs: Longs) -> Longs:
 def on_genome(loci: Loci, runs: Longs) -> PositionMap:
     """Cuts the runs of `majority` wherever either side has an intron."""
     owners, spliced, starts, images, lengths = _cut(loci, runs).T.copy()
-    keys = (loci_of(loci, runs, FROM) << 32 | loci_of(loci, runs, TO))[owners]
+    keys = pairs_of(loci, runs)[owners]
     keys, first_run = np.unique(keys, return_index=True)
     first_edge = np.searchsorted(keys >> 32, np.arange(len(loci.strands) + 1))
     edges = first_edge, keys >> 32, keys & 0xFFFFFFFF, np.r_[first_run, len(owners)]
@@ -101,6 +107,17 @@ def doubled(rows: Longs) -> Longs:
         for column in range(rows.shape[1]):
             larger[row, column] = rows[row, column]
     return larger
+
+
+@kernel
+def _owners(edges: Longs, runs: Longs, column: int) -> Longs:
+    owners, owner = np.empty(len(runs), np.int64), 0
+    for run in range(len(runs)):
+        # Most follow one of the same locus.
+        if not edges[owner] <= runs[run, column] < edges[owner + 1]:
+            owner = first_above(edges, 0, len(edges), runs[run, column]) - 1
+        owners[run] = owner
+    return owners
 
 
 @kernel
@@ -186,14 +203,19 @@ def _votes(fragments: Fragments, hits: Hits, loci: Loci, voters: Longs) -> Longs
                     votes[count, ORIENTATION] = own[piece, STEP] * their[match, STEP]
                     count += 1
         voter += 1
-    return votes[:count]
+    return votes[:count].copy()
 
 
 @kernel
-def _majority(votes: Longs, edges: Longs) -> Longs:
+def _majority(votes: Longs, by_pair: Longs, edges: Longs, backwards: bool) -> Longs:
     runs, count = np.empty((64, 4), np.int64), 0
     for edge in range(len(edges) - 1):
-        own = votes[edges[edge] : edges[edge + 1]]
+        own = np.empty((edges[edge + 1] - edges[edge], 4), np.int64)
+        for vote in range(len(own)):
+            start, image, length, turn = votes[by_pair[edges[edge] + vote]]
+            if backwards:
+                start, image = (image, start) if turn > 0 else (image - length + 1, start + length - 1)
+            own[vote, FROM], own[vote, TO], own[vote, LENGTH], own[vote, ORIENTATION] = start, image, length, turn
         lines, low, high = np.empty(len(own), np.int64), own[0, FROM], 0
         for vote in range(len(own)):
             lines[vote] = 2 * (own[vote, TO] - own[vote, ORIENTATION] * own[vote, FROM]) + (own[vote, ORIENTATION] > 0)

@@ -39,7 +39,7 @@ def _shared_out(claims: Claims, stands: Mask, gaps: np.typing.NDArray[np.integer
     if stands.any():
         classes, loci = claims.classes[stands], claims.loci[stands]
         weights = _PER_MISMATCH ** gaps[stands] / np.maximum(lengths[loci], 1)
-        targets = loci.astype(np.float64)
-        fitted = em_counts(classes.astype(np.float64), claims.fragments[classes] * 1.0, targets, targets, weights)
+        numbers, fragments, targets = np.array([classes, claims.fragments[classes], loci], np.float64)
+        fitted = em_counts(numbers, fragments, targets, targets, weights)
         counts[: len(fitted)] = fitted
     return counts

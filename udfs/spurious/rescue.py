@@ -255,7 +255,7 @@ def rescued_hits(fragments: Fragments, hits: Hits, links: PositionMap, locus: in
 
 
 def rescued_blocks(fragments: Fragments, links: PositionMap, rescues: Longs) -> Longs:
-    """The blocks at their destinations. The rows are the read id, edge, offset, start, length and step of each."""
+    """The blocks at their destinations. The rows: read id, edge, offset, start, length, step, origin, orientation."""
     first = fragments.placements[:, FIRST_BLOCK]
     sizes = first[rescues[:, 1] + 1] - first[rescues[:, 1]]
     blocks, rescues = fragments.blocks[ragged_indices(first[rescues[:, 1]], sizes)], np.repeat(rescues, sizes, axis=0)
@@ -274,5 +274,14 @@ def rescued_blocks(fragments: Fragments, links: PositionMap, rescues: Longs) -> 
     offsets = blocks[:, OFFSET] + (leftmost - blocks[:, START]) * blocks[:, STEP]
     images = links.images[runs] + (leftmost - links.starts[runs]) * turns
     return np.stack(
-        [fragments.read_ids[rescues[:, 0]], rescues[:, 2], offsets, images, stops - starts, blocks[:, STEP] * turns]
+        [
+            fragments.read_ids[rescues[:, 0]],
+            rescues[:, 2],
+            offsets,
+            images,
+            stops - starts,
+            blocks[:, STEP] * turns,
+            starts,
+            turns,
+        ]
     )

@@ -23,7 +23,7 @@ from rnaduck.spurious.inputs import read_bases
 from rnaduck.spurious.models import read_model
 from rnaduck.udfs.spurious.redistribution import rescued_abundances
 
-# The model was trained on seeds from 1000 to 1011, and its features were chosen on those and on 801.
+# The model was trained on seeds from 1000 to 1017, and its features were chosen on those and on 801.
 SEED = 901
 ALIGNERS = ("hisat2", "hisat2-annotated", "star", "star-annotated")
 REAL = {"chrX": "human_chrX_pseudogenes", "airway": "airway_chr1_10M"}
@@ -117,8 +117,9 @@ def _with_md(bam: Path, work: Path) -> Path:
 
 
 def _trials(work: Path, data: Path, seed: int) -> dict[str, Trial]:
+    """Each has about the paper's depth, of 10 million pairs on 13,000 genes."""
     folder, background = work / f"pseudogenes_{seed}", {"intronic": 0.05, "intergenic": 0.02, "skew": 1.5}
-    trials = {"made-up": Trial.made_up(folder / "made-up", 300, seed, fragments=120_000, **background)}
+    trials = {"made-up": Trial.made_up(folder / "made-up", 100, seed, fragments=140_000, **background)}
     for name, source in REAL.items():
         (folder / name).mkdir(exist_ok=True)
         for file in ("genome.fa", "genes.gtf"):
@@ -128,7 +129,7 @@ def _trials(work: Path, data: Path, seed: int) -> dict[str, Trial]:
             ):
                 shutil.copyfileobj(packed, plain)
         files = folder / name / "genome.fa", folder / name / "genes.gtf"
-        trials[name] = Trial.on_genome(folder / name, *files, seed=seed, fragments=60_000, **background)
+        trials[name] = Trial.on_genome(folder / name, *files, seed=seed, fragments=140_000, **background)
     return trials
 
 
@@ -176,9 +177,9 @@ def _measure(trial: Trial, bam: Path, annotation: Path) -> tuple[dict, dict, Cou
     links = graph.links
     has_expressed_copy = np.isin(np.arange(size), links.sources[truth.is_expressed[links.targets]])
     kinds = {
-        "any": held,
+        "any": is_expressed | is_spurious,
         "spurious": is_spurious,
-        "visible": fragments >= VISIBLE,
+        "visible": (is_expressed | is_spurious) & (fragments >= VISIBLE),
         "visible spurious": is_spurious & (fragments >= VISIBLE),
         "expressed": is_expressed,
         "pseudogene": is_expressed & np.array([gene not in coding for gene in matches]),

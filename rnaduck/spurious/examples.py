@@ -69,18 +69,19 @@ class Trial:
 
 
 class Truth(NamedTuple):
-    """For each locus."""
+    """For each locus. One that mostly holds reads of its own DNA or intron is neither."""
 
     is_expressed: Mask  # a transcript's fragment came from it
     is_spurious: Mask  # it holds fragments, but is not expressed, nor are half of them its own background
 
 
 class Examples(NamedTuple):
-    """The linked loci of one analysis."""
+    """The linked loci of one analysis that are either expressed or spurious."""
 
     evidence: str
     features: Columns
     is_spurious: Mask
+    is_gene: Mask
     families: Longs
     assistant_families: Longs
 
@@ -89,19 +90,19 @@ def truth_of(analysis: Analysis, origins: pa.Table) -> Truth:
     survey = analysis.survey
     loci, origins = survey.loci, origins.filter(pc.is_valid(origins["chrom"]))
 
-    def ends_within(chosen: pa.Table) -> Longs:
+    def ends_within(chosen: pa.Table, strands: Longs) -> Longs:
         found = np.zeros(len(loci.strands), np.int64)
         for strand, sign in (("+", 1), ("-", -1)):
             own = chosen.filter(pc.equal(chosen["strand"], strand))
             ends = np.sort(np.concatenate(positions_of(survey.axis, own)))
             inside = np.searchsorted(ends, loci.stops) - np.searchsorted(ends, loci.starts)
-            found += np.bincount(loci.owners, inside, len(found)).astype(np.int64) * (loci.strands * sign >= 0)
+            found += np.bincount(loci.owners, inside, len(found)).astype(np.int64) * (strands * sign >= 0)
         return found
 
     is_transcript = pc.equal(origins["source"], "transcript")
-    is_expressed = ends_within(origins.filter(is_transcript)) > 0
+    is_expressed = ends_within(origins.filter(is_transcript), loci.strands) > 0
     # A fragment has two ends.
-    is_foreign = ends_within(origins.filter(pc.invert(is_transcript))) < survey.graph.fragments
+    is_foreign = ends_within(origins.filter(pc.invert(is_transcript)), 0 * loci.strands) < survey.graph.fragments
     return Truth(is_expressed, ~is_expressed & is_foreign)
 
 
@@ -114,13 +115,21 @@ def examples_of(trial: Trial, bam: Path, *, assembled: bool) -> Iterator[Example
             [(sample_id,)] = study.sql("SELECT sample_id FROM samples").fetchall()
             plain = Analysis.of(study.connection, "memory", [sample_id])
             for analysis in (plain, dataclasses.replace(plain, fasta=trial.fasta)):
-                graph, families = analysis.survey.graph, _families(analysis, trial)
-                labels = truth_of(analysis, trial.origins).is_spurious[graph.is_linked]
-                others = families[graph.links.targets[graph.decisive]]
-                own = families[graph.is_linked]
-                yield Examples(
-                    analysis.evidence.kind, analysis.features, labels, own, own if trial.families else others
-                )
+                yield _examples(analysis, trial)
+
+
+def _examples(analysis: Analysis, trial: Trial) -> Examples:
+    graph, families, truth = analysis.survey.graph, _families(analysis, trial), truth_of(analysis, trial.origins)
+    is_known = ((truth.is_expressed | truth.is_spurious) & (graph.fragments > 0))[graph.is_linked]
+    loci, assistants = np.flatnonzero(graph.is_linked)[is_known], graph.links.targets[graph.decisive[is_known]]
+    return Examples(
+        analysis.evidence.kind,
+        {name: column[is_known] for name, column in analysis.features.items()},
+        truth.is_spurious[loci],
+        loci < analysis.survey.loci.genes,
+        families[loci],
+        families[loci if trial.families else assistants],
+    )
 
 
 def _families(analysis: Analysis, trial: Trial) -> Longs:

@@ -16,13 +16,13 @@ except ImportError:
     raise RnaduckError("Training needs scikit-learn: pip install 'rnaduck[train]'.") from None
 
 CLASSIFIERS = ("forest", "tree", "svm")
-_FOLDS = 5
+_FOLDS = 4
 # The limit on leaves keeps the file small.
 _TREE = {"min_samples_leaf": 5, "max_leaf_nodes": 200, "random_state": 0}
 
 
 class Validation(NamedTuple):
-    """On the linked loci of families that the classifier did not see."""
+    """On the linked genes of families that the classifier did not see."""
 
     threshold: float
     precision: float
@@ -34,7 +34,11 @@ class Validation(NamedTuple):
 def estimator_for(kind: str) -> Any:
     if kind == "svm":
         return svm.LinearSVC(dual=False, random_state=0)
-    return ensemble.RandomForestClassifier(100, **_TREE) if kind == "forest" else tree.DecisionTreeClassifier(**_TREE)
+    return (
+        ensemble.RandomForestClassifier(100, max_samples=0.5, **_TREE)
+        if kind == "forest"
+        else tree.DecisionTreeClassifier(**_TREE)
+    )
 
 
 def fit(estimator: Any, columns: Columns, labels: Mask) -> dict[str, Any]:
@@ -53,17 +57,20 @@ def fit(estimator: Any, columns: Columns, labels: Mask) -> dict[str, Any]:
     return data | {"weights": weights.tolist(), "intercept": float(intercept)}
 
 
-def validate(kind: str, columns: Columns, labels: Mask, families: Longs, false_removals: float) -> Validation:
-    """The threshold is the lowest from a half up that flags no more than this share of the genuine loci."""
-    if min(len(np.unique(families[labels])), len(np.unique(families[~labels]))) < 2 * _FOLDS:
+def validate(
+    kind: str, columns: Columns, labels: Mask, families: Longs, is_gene: Mask, false_removals: float
+) -> Validation:
+    """The threshold is the lowest from a half up that flags no more than this share of the expressed genes."""
+    if min(len(np.unique(families[labels & is_gene])), len(np.unique(families[~labels & is_gene]))) < 2 * _FOLDS:
         raise RnaduckError(
-            f"Only {labels.sum():,} spurious and {(~labels).sum():,} genuine loci share reads, in too few families to "
+            f"Only {labels.sum():,} spurious and {(~labels).sum():,} expressed loci share reads, in too few families to "
             "learn from. Simulate more fragments or rounds, or use the default model."
         )
     scores: Floats = np.empty(len(labels))
     for train, test in model_selection.GroupKFold(_FOLDS).split(labels, groups=families):
         fitted = fit(estimator_for(kind), {name: column[train] for name, column in columns.items()}, labels[train])
         scores[test] = Classifier.from_data(fitted).predict({name: column[test] for name, column in columns.items()})
+    scores, labels = scores[is_gene], labels[is_gene]
     threshold = max(0.5, float(np.quantile(scores[~labels], 1 - false_removals, method="higher")))
     flagged = scores > threshold
     precision = float(labels[flagged].sum() / max(flagged.sum(), 1))

@@ -78,7 +78,7 @@ def offer_of(library: Library, fasta: Path | None) -> Offer:
 
 def pile_up(source: Source, library: Library, offer: Offer, axis: Axis, regions: Regions, fasta: Path | None) -> Pile:
     """Reference bases that only MD tags tell are written into `regions`."""
-    # The last two rows hold changes of depth: of all bases, and of those of primary records.
+    # The last two rows hold changes of depth: of all bases, and of the good ones of primary records.
     counts = np.zeros((_PRIMARY_ROW + 1, len(regions.reference) + 1), np.int32)
     contigs, stop, found = axis.ranges(library.chroms), cancelled.get(), [np.empty(0, np.int64)]
     with (
@@ -284,8 +284,10 @@ def _pile(data: Bytes, chosen: Longs, contigs: Longs, regions: Regions, counts: 
                                 continue
                             if quality != _HIGH:
                                 counts[quality, place] += sign
+                                counts[_PRIMARY_ROW, first + step] -= sign * is_primary
+                                counts[_PRIMARY_ROW, first + step + 1] += sign * is_primary
                             if differs:
-                                word = m.PRIMARY * is_primary | quality << m.CLASS_SHIFT | base
+                                word = m.PRIMARY * (is_primary and quality == _HIGH) | quality << m.CLASS_SHIFT | base
                                 found[before + min(wrong, _MOST_MISMATCHES)] = first + step << m.PLACE_SHIFT | word
                                 wrong += 1
                     if regions.stops[region] > stop:

@@ -38,7 +38,8 @@ _LIBRARIES: tuple[dict[str, Any], ...] = (
     {"read_length": 150, "strand": "none", "skew": 1.5},
 )
 _BACKGROUND = {"intronic": 0.04, "intergenic": 0.01}
-_FAMILIES = 250
+# Every third turn of the aligners has fewer families, which are then covered more deeply.
+_FAMILIES, _DEEP_FAMILIES = 250, 60
 _log = logging.getLogger("rnaduck")
 
 
@@ -49,7 +50,7 @@ def train(
     fasta: PathLike | None = None,
     aligners: Sequence[str] = (),
     classifier: str = "forest",
-    rounds: int = 12,
+    rounds: int = 18,
     fragments: int = 100_000,
     read_length: int | None = None,
     assemble: bool = True,
@@ -70,7 +71,7 @@ def train(
         fragments: pairs of reads in each.
         read_length: by default 100, or several on made-up families.
         assemble: whether to learn from StringTie's genes too.
-        false_removals: the share of the genuine loci with an edge that may be flagged.
+        false_removals: the share of the expressed genes with an edge that may be flagged.
         compare: whether to cross-validate the other classifiers too, and each on the paper's features alone.
         work: a folder in which reads and alignments are kept for the next time.
     """
@@ -90,6 +91,7 @@ def train(
         for level, (evidence, names) in enumerate(EVIDENCE.items()):
             chosen = [index for index, (_, one) in enumerate(found) if list(EVIDENCE).index(one.evidence) >= level]
             labels = np.concatenate([found[index][1].is_spurious for index in chosen])
+            is_gene = np.concatenate([found[index][1].is_gene for index in chosen])
             groups = np.concatenate([families[index] for index in chosen])
             sets = {evidence: names} | (
                 {"the paper's 14": PAPER_FEATURES} if compare and evidence == "mismatches" else {}
@@ -99,8 +101,8 @@ def train(
             ):
                 _log.info("Fitting the %s on %s.", kind, title)
                 columns = {name: np.concatenate([found[index][1].features[name] for index in chosen]) for name in used}
-                figures = fitting.validate(kind, columns, labels, groups, false_removals)
-                sizes = {"loci": len(labels), "spurious": int(labels.sum())}
+                figures = fitting.validate(kind, columns, labels, groups, is_gene, false_removals)
+                sizes = {"genes": int(is_gene.sum()), "spurious": int(labels[is_gene].sum())}
                 rows.append({"features": title, "classifier": kind, **sizes, **figures._asdict()})
                 if (title, kind) == (evidence, classifier):
                     fitted = fitting.fit(fitting.estimator_for(kind), columns, labels)
@@ -156,7 +158,7 @@ def _simulate(
         if genome:
             trial = Trial.on_genome(folder, unpacked[0], unpacked[1], **settings)
         else:
-            trial = Trial.made_up(folder, _FAMILIES, **settings)
+            trial = Trial.made_up(folder, _DEEP_FAMILIES if number // len(ALIGNERS) % 3 == 2 else _FAMILIES, **settings)
         bam = trial.aligned(aligner, aligner if aligner in ALIGNERS else _digest(aligner), own if genome else None)
         yield from ((0 if genome else number, one) for one in examples_of(trial, bam, assembled=assemble))
     # An ideal aligner, and single reads.

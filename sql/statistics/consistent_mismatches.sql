@@ -1,6 +1,6 @@
 -- The positions where more reads disagree with the reference than errors explain, in the pooled samples: variants,
 -- edited bases, or reads from a copy. Only shared regions are searched, and loci whose reads have many mismatches.
--- One row per locus and position. Secondary placements count. `allele` is the commonest other base in primary ones.
+-- One row per locus and position. Secondary placements count. `allele` is the commonest good base among the others.
 -- Reads: _rna_spurious
 CREATE OR REPLACE TEMP MACRO consistent_mismatches(
     min_depth := NULL, min_mismatches := NULL, max_pvalue := NULL,

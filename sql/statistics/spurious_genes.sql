@@ -77,7 +77,12 @@ _rna_loci AS (
             'median_own_share': unnest(answer.numbers['median_own_share']),
             'own_allele_excess': unnest(answer.numbers['own_allele_excess']),
             'own_depth_share': unnest(answer.numbers['own_depth_share']),
-            'foreign_share': unnest(answer.numbers['foreign_share'])
+            'foreign_share': unnest(answer.numbers['foreign_share']),
+            'site_depth': unnest(answer.numbers['site_depth']),
+            'minor_sites': unnest(answer.numbers['minor_sites']),
+            'minor_excess': unnest(answer.numbers['minor_excess']),
+            'refuting_sites': unnest(answer.numbers['refuting_sites']),
+            'own_share_bound': unnest(answer.numbers['own_share_bound'])
         } AS features
     FROM _rna_found AS answer
 ),

@@ -20,11 +20,18 @@ ALLELE_FEATURES = (
     "own_allele_excess",
     "own_depth_share",
     "foreign_share",
+    "site_depth",
+    "minor_sites",
+    "minor_excess",
+    "refuting_sites",
+    "own_share_bound",
 )
 
 _SUPPORTED_BELOW = 0.01
 # So many of a locus's best sites are set aside, since a variant in the parent can mimic each.
-_MIMICS = 2
+_MIMICS, _MINOR_SHARE = 2, 0.35
+# With so many reads placed there, a site should show the locus's own base.
+_REFUTING_DEPTH = 5
 _LOCUS, _OWN, _PRIMARY, _FAMILY, _DEPTH = range(5)
 
 
@@ -45,7 +52,9 @@ def allele_features(pileup: Pileup, links: PositionMap, is_rival: Mask) -> dict[
     def total(values: np.typing.ArrayLike) -> Floats:
         return np.bincount(loci, np.asarray(values, np.float64), size).astype(np.float64)
 
-    supported = total((own > 0) & (special.gammainc(np.maximum(own, 1), expected) < _SUPPORTED_BELOW))
+    is_supported = (own > 0) & (special.gammainc(np.maximum(own, 1), expected) < _SUPPORTED_BELOW)
+    # A variant of the parent is in half of the family's reads, or in all.
+    supported, is_minor = total(is_supported), own < _MINOR_SHARE * family
     median = np.r_[own / np.maximum(family, 1), 0][np.where(number > 0, last - 1 - number // 2, -1)]
     columns = (
         number.astype(np.float64),
@@ -56,6 +65,11 @@ def allele_features(pileup: Pileup, links: PositionMap, is_rival: Mask) -> dict[
         (total(own * is_kept) + 0.5) / (total(expected * is_kept) + 0.5),
         (total(own * is_kept) + 0.5) / (total(depth * is_kept) + 1),
         (total(primary - own) + 0.5) / (total(primary) + 1),
+        total(family * is_kept),
+        total(is_supported & is_minor),
+        (total(own * is_minor) + 0.1) / (total(expected * is_minor) + 0.1),
+        total(~is_supported & (depth >= _REFUTING_DEPTH)),
+        (total(own * is_kept) + 1) / (total(family * is_kept) + 1),
     )
     return dict(zip(ALLELE_FEATURES, columns, strict=True))
 

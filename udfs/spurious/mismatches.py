@@ -86,9 +86,11 @@ class Pileup:
     depth: Counts
     mismatches: Counts
     moments: NDArray[np.float32]
-    # Of primary records alone, so that a read counts once in its family. The rows of `others` are mismatching bases.
+    # Of primary records alone, so that a read counts once in its family, and of the highest class of quality.
+    # The rows of `others` are mismatching bases.
     primary_depth: Counts
     others: Counts
+    primary_errors: float = 0  # expected, at all places together
 
     @classmethod
     def empty(cls, starts: Longs, stops: Longs) -> "Pileup":
@@ -108,6 +110,7 @@ class Pileup:
             for total, moment in zip(self.moments, moments, strict=True):
                 total += depth.astype(np.float32) * moment
         self.primary_depth += primary_depth
+        self.primary_errors += float(rates[-1] * primary_depth.sum())
         np.add.at(self.mismatches, places, np.int32(1))
         is_allele = (mismatches & PRIMARY != 0) & (bases < UNKNOWN)
         np.add.at(self.others.reshape(-1), (bases * len(self.depth) + places)[is_allele], np.int32(1))
@@ -121,7 +124,7 @@ class Pileup:
 
     @property
     def error_rate(self) -> float:
-        return float(self.moments[0].sum(dtype=np.float64) / max(self.depth.sum(), 1))
+        return self.primary_errors / max(int(self.primary_depth.sum()), 1)
 
 
 def _moments(rates: Floats) -> Floats:

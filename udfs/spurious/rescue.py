@@ -255,7 +255,7 @@ def rescued_hits(fragments: Fragments, hits: Hits, links: PositionMap, locus: in
 
 
 def rescued_blocks(fragments: Fragments, links: PositionMap, rescues: Longs) -> Longs:
-    """The blocks at their destinations. The rows: read id, edge, offset, start, length, step, origin, orientation."""
+    """The blocks at their destinations, as rows: read id, edge, offset, start, length, step, origin and turn."""
     first = fragments.placements[:, FIRST_BLOCK]
     sizes = first[rescues[:, 1] + 1] - first[rescues[:, 1]]
     blocks, rescues = fragments.blocks[ragged_indices(first[rescues[:, 1]], sizes)], np.repeat(rescues, sizes, axis=0)

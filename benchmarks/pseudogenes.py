@@ -30,6 +30,8 @@ REAL = {"chrX": "human_chrX_pseudogenes", "airway": "airway_chr1_10M"}
 DEFAULT = "default, with FASTA"
 # A locus with fewer fragments would hardly be taken for expressed.
 VISIBLE = 10
+# With fewer differences from its neighbours, a variant or chance can stand in for a locus's own reads.
+SITES = 3
 
 Tally = defaultdict[tuple[str, ...], Counter[str]]
 
@@ -51,13 +53,20 @@ def accuracy(work: Path, data: Path, seed: int = SEED) -> Iterator[str]:
                     verdicts[genome, loci, aligner, method].update(found)
     yield (
         f"\n| Genome | Loci | Aligner | Method | Spurious | Precision | Recall | The same from {VISIBLE} fragments "
-        "| Expressed flagged | Of pseudogenes | Of paralogs |\n" + "|---" * 11 + "|"
+        f"| From {SITES} sites | Expressed flagged | Of pseudogenes | Of paralogs |\n" + "|---" * 12 + "|"
     )
     for key, n in sorted(verdicts.items(), key=lambda item: (item[0][2] != "all", item[0][:3])):
         shares = [_share(n, "flagged spurious", "flagged any"), _share(n, "flagged spurious", "spurious")]
         visible = [_share(n, "flagged visible spurious", total) for total in ("flagged visible", "visible spurious")]
+        distinct = [
+            _share(n, "flagged distinct spurious", total) for total in ("flagged distinct", "distinct spurious")
+        ]
         wrong = [f"{n[f'flagged {kind}']} of {n[kind]}" for kind in ("expressed", "pseudogene", "paralog")]
-        yield "| " + " | ".join([*key, str(n["spurious"]), *shares, ", ".join(visible), *wrong]) + " |"
+        yield (
+            "| "
+            + " | ".join([*key, str(n["spurious"]), *shares, ", ".join(visible), ", ".join(distinct), *wrong])
+            + " |"
+        )
     yield "\n| Genome | Loci | Gene P, R, F before | After | Parents' error: counts | reassigned | EM | salmon |"
     yield "|---" * 8 + "|"
     for key, n in genes.items():
@@ -176,11 +185,16 @@ def _measure(trial: Trial, bam: Path, annotation: Path) -> tuple[dict, dict, Cou
         }
     links = graph.links
     has_expressed_copy = np.isin(np.arange(size), links.sources[truth.is_expressed[links.targets]])
+    is_distinct = np.ones(len(graph.exons), bool)
+    is_distinct[graph.is_linked] = analysis.features["private_sites"] >= SITES
+    is_distinct = is_distinct[:size]
     kinds = {
         "any": is_expressed | is_spurious,
         "spurious": is_spurious,
         "visible": (is_expressed | is_spurious) & (fragments >= VISIBLE),
         "visible spurious": is_spurious & (fragments >= VISIBLE),
+        "distinct": (is_expressed | is_spurious) & is_distinct,
+        "distinct spurious": is_spurious & is_distinct,
         "expressed": is_expressed,
         "pseudogene": is_expressed & np.array([gene not in coding for gene in matches]),
         "paralog": is_expressed & has_expressed_copy,

@@ -27,6 +27,7 @@ _FORMATS = ["csv", "tsv", "parquet", "xlsx", "h5ad", "bedgraph", "bigwig"]
 )
 @click.option("--strand", type=click.Choice(["plus", "minus"]), help="For a track: only RNA of this strand.")
 @click.option("--per-million", is_flag=True, help="For a track: depth per million counted fragments.")
+@click.option("--mark", is_flag=True, help="For gtf: keep the spurious genes, and mark them.")
 def command(database: str, what: str, output: str | None, **options: Any) -> None:
     """Write a part of a study for another program.
 
@@ -37,6 +38,7 @@ def command(database: str, what: str, output: str | None, **options: Any) -> Non
       deseq2, edger                        a test, under that package's column names
       bedgraph, bigwig                     coverage; {sample} in FILE makes one for each sample
       multiqc                              custom content; FILE is a folder, or NAME_mqc.json
+      gtf                                  the genes, without those that only look expressed
       any table, view or query             its rows
 
     Matrices, tests and rows go to .csv, .tsv (either may end in .gz), .parquet or .xlsx; matrices also to .h5ad.

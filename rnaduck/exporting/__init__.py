@@ -29,6 +29,7 @@ KINDS = {
     "bedgraph": "tracks:write_track",
     "bigwig": "tracks:write_track",
     "multiqc": "multiqc:write_multiqc",
+    "gtf": "gtf:write_gtf",
 }
 
 
@@ -40,7 +41,8 @@ def export(
     Args:
         database: the study's file, which is only read, or an open study.
         what: `counts`, `cpm`, `fpkm`, `tpm`, `normalized` or `anndata` for a wide matrix; `deseq2` or `edger` for a
-            test under their column names; `bedgraph` or `bigwig` for coverage; `multiqc`; or any table, view or query.
+            test under their column names; `bedgraph` or `bigwig` for coverage; `multiqc`; `gtf` for the genes that
+            are not spurious; or any table, view or query.
         output: the file; by default standard output. For tracks, `{sample}` in it makes one for each sample.
         format: `csv`, `tsv`, `parquet`, `xlsx`, `h5ad`, `bedgraph` or `bigwig`, if the file's ending does not say.
         options: those of the command, with `_` for `-`. `sample` takes a name or a list of them.

@@ -18,6 +18,7 @@ from rnaduck.spurious.evidence import Evidence, gather
 from rnaduck.spurious.inputs import Source, find_libraries
 from rnaduck.spurious.survey import Survey, survey
 from rnaduck.udfs.experiment import Floats, Mask
+from rnaduck.udfs.spurious.alleles import with_refutations
 from rnaduck.udfs.spurious.classifier import Classifier
 from rnaduck.udfs.spurious.features import Columns, spare_one
 from rnaduck.udfs.spurious.mismatches import Thresholds
@@ -85,6 +86,8 @@ class Analysis:
         graph, classifier = self.survey.graph, model[self.evidence.kind]
         scores = np.full(len(graph.exons), np.nan)
         scores[graph.is_linked] = classifier.predict(self.features)
+        if "refuting_sites" in classifier.features:
+            scores[graph.is_linked] = with_refutations(scores[graph.is_linked], self.features)
         is_flagged = scores > (classifier.threshold if threshold is None else threshold)
         return scores, spare_one(is_flagged, scores, graph.components)
 

@@ -60,11 +60,11 @@ def fit(estimator: Any, columns: Columns, labels: Mask) -> dict[str, Any]:
 def validate(
     kind: str, columns: Columns, labels: Mask, families: Longs, is_gene: Mask, false_removals: float
 ) -> Validation:
-    """The threshold is the lowest from a half up that flags no more than this share of the expressed genes."""
+    """The threshold is the lowest from a half up that flags no more than this share of expressed genes."""
     if min(len(np.unique(families[labels & is_gene])), len(np.unique(families[~labels & is_gene]))) < 2 * _FOLDS:
         raise RnaduckError(
-            f"Only {labels.sum():,} spurious and {(~labels).sum():,} expressed loci share reads, in too few families to "
-            "learn from. Simulate more fragments or rounds, or use the default model."
+            f"Only {labels.sum():,} spurious and {(~labels).sum():,} expressed loci share reads, in too few families "
+            "to learn from. Simulate more fragments or rounds, or use the default model."
         )
     scores: Floats = np.empty(len(labels))
     for train, test in model_selection.GroupKFold(_FOLDS).split(labels, groups=families):

@@ -32,6 +32,8 @@ _BATCH_BYTES = 1 << 20
 _THREADS = 4
 # A placement with more is no placement of this read.
 _MOST_MISMATCHES = 10
+# An MD tag lists unknown bases too, which do not count.
+_MOST_LISTED = 255
 # Offsets in a BAM record, its length included.
 _CONTIG, _START, _FLAG, _MATE_CONTIG, _MATE_START = 4, 8, 18, 24, 28
 _PROPER = 0x2
@@ -222,7 +224,7 @@ def _read_md(data: Bytes, at: int, differences: Longs) -> int:
         aligned, number = aligned + number, 0
         is_deleted |= letter == _CARET
         if not is_deleted:
-            if count <= _MOST_MISMATCHES:
+            if count < _MOST_LISTED:
                 differences[count, 0], differences[count, 1] = aligned, BASE_CODES[letter]
             count, aligned = count + 1, aligned + 1
     return count
@@ -232,13 +234,13 @@ def _read_md(data: Bytes, at: int, differences: Longs) -> int:
 def _pile(data: Bytes, chosen: Longs, contigs: Longs, regions: Regions, counts: Counts) -> Longs:
     """Adds the records to `counts`, and returns their mismatches."""
     found, filled = np.empty((_MOST_MISMATCHES + 1) * (len(chosen) + 1), np.int64), 0
-    differences, reference = np.empty((_MOST_MISMATCHES + 1, 2), np.int64), regions.reference
+    differences, reference = np.empty((_MOST_LISTED, 2), np.int64), regions.reference
     for index in range(len(chosen)):
         record = chosen[index, 0]
         cigar, bases, qualities, tags = _layout(data, record)
         contig, flag, md = load_i32(data, record + _CONTIG), load_u16(data, record + _FLAG), _find_md(data, record)
         listed, has_bases = _read_md(data, md, differences) if md else 0, tags > qualities
-        if listed > _MOST_MISMATCHES or not (md or has_bases):
+        if listed > _MOST_LISTED or not (md or has_bases):
             continue
         start, mate_start = load_i32(data, record + _START), load_i32(data, record + _MATE_START)
         is_primary, limit = not flag & r.SECONDARY, contigs[contig, 1]
@@ -246,7 +248,7 @@ def _pile(data: Bytes, chosen: Longs, contigs: Longs, regions: Regions, counts: 
         is_left = mate_start > start or (mate_start == start and flag & r.READ_1 != 0)
         if flag & _PROPER and is_left and load_i32(data, record + _MATE_CONTIG) == contig:
             limit = min(limit, contigs[contig, 0] + mate_start)
-        # A record with too many mismatches, which only the FASTA shows, is walked again and taken back.
+        # A record that turns out to have too many mismatches is walked again and taken back.
         before, sign = filled, 1
         while sign:
             position, region = contigs[contig, 0] + start, chosen[index, 1]

@@ -149,7 +149,7 @@ SELECT
     if(locus.score IS NULL, NULL, locus.features) AS features,
     if(locus.score IS NULL, 'not judged: no edge', 'judged without alleles: ' || locus.lack) AS note
 FROM _rna_described AS locus
-ORDER BY locus.score DESC NULLS LAST, locus.gene_id;
+ORDER BY locus.score DESC NULLS LAST, locus.gene_id ASC;
 
 COMMENT ON MACRO TABLE spurious_genes IS  -- noqa: PRS
 'One row per locus: whether it only looks expressed, with a score, the locus whose reads it attracts, and why.';

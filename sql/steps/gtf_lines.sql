@@ -37,7 +37,7 @@ SELECT
     concat_ws(
         chr(9), f.chrom, 'rnaduck', f.feature, f.start, f.stop, '.', f.strand, '.',
         rtrim(regexp_replace(
-            concat(
+            replace(concat(
                 'gene_id=' || g.gene_id || chr(9),
                 'transcript_id=' || t.transcript_id || chr(9),
                 'gene_name=' || g.gene_name || chr(9),
@@ -47,7 +47,7 @@ SELECT
                 f.attributes,
                 if(flagged.gene_id IS NULL, NULL, 'spurious=true' || chr(9)),
                 'assistant_id=' || flagged.assistant_id || chr(9)
-            ).replace('"', ''''),
+            ), '"', ''''),
             '([^=\t]+)=([^\t]*)\t', '\1 "\2"; ', 'g'
         ))
     ) AS line

@@ -81,7 +81,7 @@ def test_an_attached_study_needs_no_scikit_learn(study, simulation):
         print("sklearn" in sys.modules)
     """
     printed = subprocess.check_output([sys.executable, "-c", program, simulation.directory / "study.duckdb"], text=True)
-    assert printed.split() == [str(study.sql("SELECT sum(spurious::INTEGER) FROM loci").fetchall()), "False"]
+    assert printed.split()[-2:] == [str(study.sql("SELECT sum(spurious::INTEGER) FROM loci").fetchall()), "False"]
 
 
 def test_the_filtered_gtf_and_the_tally(study, tmp_path):

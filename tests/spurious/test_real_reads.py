@@ -12,6 +12,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::rnaduck.RnaduckWarning")
 
 PARENTS = {"MTCO1P12": "MT-CO1", "MTCO2P12": "MT-CO2", "MTCO3P12": "MT-CO3", "MTATP6P1": "MT-ATP6"}
 PARENTS |= {"MTND1P23": "MT-ND1", "MTND2P28": "MT-ND2"}
+EVERY = "min_depth := 1, min_mismatches := 1, max_pvalue := 1"
 MISMATCHES = "SELECT DISTINCT chrom, position, reference, depth, mismatches FROM consistent_mismatches({}) ORDER BY ALL"
 
 
@@ -67,8 +68,7 @@ def test_pileups_from_md_tags_and_from_the_fasta_agree_with_the_twin(airway, sli
     for name in ("tagged", "bare"):
         with rnaduck.connect() as study:
             study.load(slices / f"{name}.bam", annotation=airway / "genes.gtf.gz")
-            every = f"fasta := '{genome}', min_depth := 1, min_mismatches := 1, max_pvalue := 1"
-            found.append(study.sql(MISMATCHES.format(every)).fetchall())
+            found.append(study.sql(MISMATCHES.format(f"fasta := '{genome}', {EVERY}")).fetchall())
     assert found[0] == found[1] and len(found[0]) > 100
     with pysam.FastaFile(str(genome)) as fasta:
         for chrom, at, *values in found[0]:
@@ -80,12 +80,12 @@ def test_what_was_kept_stands_in_for_a_file_that_is_gone(airway, slices, tmp_pat
     bam = shutil.copy(slices / "tagged.bam", tmp_path / "s.bam")
     with rnaduck.connect() as study:
         study.load(bam, annotation=airway / "genes.gtf.gz", keep=keep or ())
-        before = {row[:3] for row in study.sql(MISMATCHES.format("")).fetchall()}
+        before = {row[:3] for row in study.sql(MISMATCHES.format(EVERY)).fetchall()}
         bam.unlink()
         query = "SELECT evidence, note, spurious FROM spurious_genes() WHERE gene_name = 'MTCO3P12'"
         [(found, note, is_spurious)] = study.sql(query).fetchall()
         assert (found, is_spurious) == (evidence, True)
         assert note is None if evidence == "alleles" else "s.bam is gone" in note
         if keep:
-            after = {row[:3] for row in study.sql(MISMATCHES.format("")).fetchall()}
-            assert len(before & after) >= 0.8 * len(before) > 0
+            after = {row[:3] for row in study.sql(MISMATCHES.format(EVERY)).fetchall()}
+            assert len(before & after) >= 0.98 * len(before) > 100

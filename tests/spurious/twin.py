@@ -91,7 +91,7 @@ def pile_up(path):
             if record.is_unmapped:
                 continue
             pairs = record.get_aligned_pairs(matches_only=True, with_seq=True)
-            if sum(reference.islower() for *_, reference in pairs) > 10:
+            if sum(reference.islower() and record.query_sequence[index] != "N" for index, _, reference in pairs) > 10:
                 continue
             own, mate = (record.reference_start, record.is_read2), (record.next_reference_start, record.is_read1)
             for index, position, reference in pairs:

@@ -32,6 +32,8 @@ _SUPPORTED_BELOW = 0.01
 _MIMICS, _MINOR_SHARE = 2, 0.35
 # With so many reads placed there, a site should show the locus's own base.
 _REFUTING_DEPTH = 5
+# Of the 436 such genes in the default model's training, 434 were spurious.
+_REFUTED = 0.99
 _LOCUS, _OWN, _PRIMARY, _FAMILY, _DEPTH = range(5)
 
 
@@ -72,6 +74,15 @@ def allele_features(pileup: Pileup, links: PositionMap, is_rival: Mask) -> dict[
         (total(own * is_kept) + 1) / (total(family * is_kept) + 1),
     )
     return dict(zip(ALLELE_FEATURES, columns, strict=True))
+
+
+def with_refutations(scores: Floats, features: dict[str, Floats]) -> Floats:
+    """Raises the score of a locus whose reads lack its own base at many well-covered sites, and all fit elsewhere.
+
+    A classifier hesitates there if a variant gives the locus thousands of reads, since few simulations are as deep.
+    """
+    is_refuted = (features["refuting_sites"] >= 5) & (features["own_depth_share"] < 0.02)
+    return np.where(is_refuted & (features["unexplained_share"] < 0.05), np.maximum(scores, _REFUTED), scores)
 
 
 @kernel

@@ -11,7 +11,7 @@ from rnaduck.udfs.spurious.features import Columns
 from rnaduck.udfs.spurious.loci import Longs
 
 try:
-    from sklearn import ensemble, linear_model, metrics, model_selection, preprocessing, svm, tree  # type: ignore
+    from sklearn import ensemble, linear_model, metrics, model_selection, preprocessing, svm, tree
 except ImportError:
     raise RnaduckError("Training needs scikit-learn: pip install 'rnaduck[train]'.") from None
 

@@ -154,6 +154,7 @@ def _measure(trial: Trial, bam: Path, annotation: Path) -> tuple[dict, dict, Cou
             flags[name] = analysis.judge(model)[1]
             if not fasta:
                 flags["default, neither"] = analysis.judge(dict.fromkeys(model, model["placements"]))[1]
+        flags["default, with FASTA and threshold 0.7"] = analysis.judge(model, 0.7)[1]
         survey, edges = analysis.survey, analysis.edge_features
         graph, size = survey.graph, survey.loci.genes
         ids, fragments = survey.ids[:size], graph.fragments[:size]

@@ -27,6 +27,8 @@ def written_whole(target: Path | None) -> Iterator[Path]:
         if not draft.exists():
             return
         if target and not is_stream:
+            if target.exists():
+                shutil.copymode(target, draft)  # A private file stays private.
             draft.replace(target.resolve())
             return
         with (

@@ -12,10 +12,12 @@ import duckdb
 
 from rnaduck.catalog import names_in
 from rnaduck.database import IN_MEMORY
-from rnaduck.errors import RnaduckError
-from rnaduck.files import refuse_to_overwrite, written_whole
+from rnaduck.errors import RnaduckError, warn
+from rnaduck.files import written_whole
 from rnaduck.functions import cancel
+from rnaduck.overwriting import protect_inputs
 from rnaduck.rendering import COPY_FORMATS, Style, write_rows
+from rnaduck.results import OutdatedResults, outdated_by_edit
 from rnaduck.study import connect
 
 Result = TypeVar("Result")
@@ -42,13 +44,21 @@ class Session:
         self._worker = ThreadPoolExecutor(1)
 
     def close(self) -> None:
+        """Says so if the stored results no longer fit the samples, also after an edit in this session."""
         self._worker.shutdown()
+        # The user may have left a failed transaction, or dropped anything.
+        with contextlib.suppress(duckdb.Error):
+            if outdated := outdated_by_edit(self.connection):
+                warn(outdated, OutdatedResults)
         self._study.close()
 
     def run(self, work: Callable[[], Result]) -> Result:
         """Ctrl-C reaches only the main thread, and not while that is inside a query. So the work is done on another."""
         running = self._worker.submit(work)
         try:
+            # Some libraries, such as Polars, have a signal resume the wait that it would have ended.
+            while not running.done():
+                wait([running], timeout=0.05)
             return running.result()
         finally:
             # A cancel is lost if it falls between two statements, so it is repeated.
@@ -106,24 +116,28 @@ def only_reads(query: str) -> bool:
     return all(statement.type in _READS_ONLY for statement in duckdb.extract_statements(query))
 
 
-def run_query(database: str, query: str, output_format: str | None = None, output: str | None = None) -> None:
+def run_query(
+    database: str, query: str, output_format: str | None = None, output: str | None = None, *, verbatim: bool = False
+) -> None:
     """Write a query's rows to a file or to standard output. The study is opened for writing only if need be."""
     target = None if output in (None, "-") else Path(output or "")
-    if target:
-        refuse_to_overwrite(target, [Path(database)])
-    style = _style_for(output_format, target)
     if not duckdb.extract_statements(query):
         raise RnaduckError("The query is empty.")
-    with contextlib.closing(Session(database, read_only=only_reads(query))) as session, written_whole(target) as draft:
-        session.write(query, style, draft, on_screen=target is None and sys.stdout.isatty())
+    with contextlib.closing(Session(database, read_only=only_reads(query))) as session:
+        if target:
+            protect_inputs(session.connection, target)
+        style = _style_for(output_format, target, verbatim)
+        with written_whole(target) as draft:
+            session.write(query, style, draft, on_screen=target is None and sys.stdout.isatty())
 
 
-def _style_for(output_format: str | None, target: Path | None) -> Style:
+def _style_for(output_format: str | None, target: Path | None, verbatim: bool) -> Style:
     name = target.name.lower() if target else ""
     if target and not output_format:
         output_format = name.removesuffix(".gz").rpartition(".")[2].replace("txt", "tsv")
         if output_format not in COPY_FORMATS:
             raise RnaduckError(
-                f"The name {target} does not say which format to write. End it in .csv, or give --format."
+                f"The name {target} does not say which format to write. End it in .csv, or give --format. "
+                "`rnaduck export` also writes .xlsx."
             )
-    return Style(output_format or "table", gzip=name.endswith(".gz"))
+    return Style(output_format or "table", gzip=name.endswith(".gz"), verbatim=verbatim or target is None)

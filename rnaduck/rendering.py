@@ -9,7 +9,9 @@ from pathlib import Path
 
 import duckdb
 
-from rnaduck.database import Connection, registered
+from rnaduck.database import Connection, quote_name, registered
+from rnaduck.errors import RnaduckError
+from rnaduck.formulas import FORMULA, NUMBER, REFUSAL
 
 Relation = duckdb.DuckDBPyRelation
 
@@ -36,6 +38,7 @@ class Style:
     max_rows: int | None = None
     max_width: int | None = None
     gzip: bool = False
+    verbatim: bool = True  # whether CSV and TSV may hold what a spreadsheet would compute
 
 
 def write_rows(connection: Connection, rows: Relation, style: Style, path: Path, *, on_screen: bool) -> None:
@@ -62,8 +65,31 @@ def _copy(connection: Connection, rows: Relation, style: Style, path: Path) -> N
     if style.mode in ("csv", "tsv"):
         options += f", HEADER {style.headers}, NULLSTR $null"
         parameters["null"] = style.null or ""
+        rows = rows if style.verbatim else _without_formulas(connection, rows)
     with registered(connection, rows) as name:
         connection.execute(f"COPY {name} TO $path ({options})", parameters)
+
+
+def _without_formulas(connection: Connection, rows: Relation) -> Relation:
+    """The same rows, which fail at the first formula."""
+
+    def is_formula(text: str) -> str:
+        return f"regexp_matches({text}, '{FORMULA}') AND NOT regexp_matches({text}, '{NUMBER}')"
+
+    def checked(cell: str) -> str:
+        refusal = "'" + REFUSAL.replace("'", "''") + "'"
+        return f"if({is_formula(cell)}, error(format({refusal}, {cell})), {cell})"
+
+    headings = f"FROM unnest(?::VARCHAR[]) AS headings (heading) WHERE {is_formula('heading')}"
+    if formula := connection.execute(headings, [rows.columns]).fetchall():
+        raise RnaduckError(REFUSAL.format(*formula[0]))
+    cells = [
+        checked(f"#{place}::VARCHAR") if kind.id in ("varchar", "enum") else f"#{place}"
+        for place, kind in enumerate(rows.types, 1)
+    ]
+    return rows.select(
+        ", ".join(f"{cell} AS {quote_name(name)}" for cell, name in zip(cells, rows.columns, strict=True))
+    )
 
 
 def _table(rows: Relation, width: int, height: int, null: str) -> str:

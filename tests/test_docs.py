@@ -62,9 +62,12 @@ def _shallow_simulations(monkeypatch):
 
 @pytest.mark.usefixtures("_shallow_simulations")
 @pytest.mark.parametrize("page", [page for page in PAGES if any(snippets.snippets_of(page))], ids=name_of)
-def test_the_snippets_of_a_page_run_in_order(start_afresh, page):
+def test_the_snippets_of_a_page_run_in_order(start_afresh, page, tmp_path_factory):
     with start_afresh():
-        files.add_parts(page.read_text())
+        code = "\n".join(snippet.code for snippet in snippets.snippets_of(page))
+        files.add_parts(code)
+        for folder in re.findall(r"^rnaduck demo (\w+)", code, re.MULTILINE):
+            files.copy_demo(tmp_path_factory, folder)
         files.PREPARATIONS.get(name_of(page), lambda: None)()
         snippets.run(snippets.snippets_of(page))
 

@@ -12,7 +12,8 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import rnaduck
-from tests.manual.snippets import ROOT, run_program, run_rnaduck
+from tests.manual.files import copy_demo
+from tests.manual.snippets import ROOT, run_program
 
 EXAMPLES = ROOT / "examples"
 
@@ -20,7 +21,7 @@ EXAMPLES = ROOT / "examples"
 @pytest.fixture(scope="module")
 def home(tmp_path_factory):
     home = tmp_path_factory.mktemp("examples")
-    run_rnaduck("demo", str(home / "demo"))
+    copy_demo(tmp_path_factory, home / "demo")
     return home
 
 
@@ -90,16 +91,16 @@ def test_the_app(needs, monkeypatch):
 def test_the_workflow_gives_what_one_run_does(needs):
     needs("snakemake")
     with Path("demo/samples.csv").open() as file:
-        sheet = [row for row in csv.DictReader(file) if row["sample"][-1] in "12"]
+        sheet = [row for row in csv.DictReader(file) if row["sample"] in ("control_1", "control_2", "treated_2")]
     kept = [row["sample"] for row in sheet]
     sheet[0]["sample"] = "../a; 'b'"
-    pl.DataFrame(sheet).write_csv("demo/four.csv")
-    options = ["--cores", "1", "--quiet", "--config", "samples=demo/four.csv"]
+    pl.DataFrame(sheet).write_csv("demo/three.csv")
+    options = ["--cores", "1", "--quiet", "--force-use-threads", "--config", "samples=demo/three.csv"]
     run_program("snakemake", "--snakefile", str(EXAMPLES / "snakemake/Snakefile"), *options)
 
-    assert len(list(Path("results/parts").glob("*.duckdb"))) == 4
-    four = f"WITH four AS (FROM samples WHERE sample_id IN {tuple(kept)})"
-    expected = rows(f"{four} SELECT gene_id, log2fc, pvalue FROM de('treated', 'control', sheet := 'four')")
+    assert len(list(Path("results/parts").glob("*.duckdb"))) == 3
+    three = f"WITH three AS (FROM samples WHERE sample_id IN {tuple(kept)})"
+    expected = rows(f"{three} SELECT gene_id, log2fc, pvalue FROM de('treated', 'control', sheet := 'three')")
     found = pl.read_csv("results/findings.csv", infer_schema_length=None).select(expected.columns)
     assert_frame_equal(found, expected, check_row_order=False)
     assert pl.read_csv("results/counts.tsv", separator="\t").columns == ["gene_id", *(row["sample"] for row in sheet)]

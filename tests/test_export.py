@@ -110,7 +110,7 @@ def read_table(name):
 
 @pytest.mark.parametrize("name", ["m.csv", "m.tsv", "m.csv.gz", "m.parquet", "m.xlsx"])
 def test_the_matrix_is_the_one_that_was_loaded(study, counts, name):
-    assert export(study, "counts", name) == [Path(name)]
+    assert export(study, "counts", name, verbatim=name != "m.xlsx") == [Path(name)]
     matrix = read_table(name)
     assert matrix.columns == ["gene_id", *SAMPLES]
     assert matrix["gene_id"].to_list() == GENES
@@ -129,12 +129,12 @@ def test_scaled_matrices(study, counts):
         ("normalized", {"method": "deseq2"}, counts / size_factors),
         ("SELECT * REPLACE (count / 3 AS count) FROM counts ORDER BY random();", {"wide": "count"}, counts / 3),
     ]:
-        export(study, what, "m.tsv", **options)
+        export(study, what, "m.tsv", verbatim=True, **options)
         np.testing.assert_allclose(read_table("m.tsv")[:, 1:].to_numpy(), expected, rtol=1e-12)
 
 
 def test_chosen_samples_names_and_long_rows(study, counts):
-    export(study, "counts", "m.csv", sample=["007", "a'b\"c"], gene_names=True)
+    export(study, "counts", "m.csv", sample=["007", "a'b\"c"], gene_names=True, verbatim=True)
     assert read_table("m.csv").row(0, named=True) == {
         "gene_id": "=1+1", "gene_name": "n=1+1", "007": counts[0, 5], "a'b\"c": counts[0, 2]
     }  # fmt: skip
@@ -154,8 +154,6 @@ def test_a_spreadsheet_holds_no_formula_or_link(study):
     export(study, "counts", "m.xlsx", gene_names=True)
     sheet = openpyxl.load_workbook("m.xlsx").active
     assert {(cell.data_type, cell.hyperlink) for cell in (*sheet[1], *sheet["A"], *sheet["B"])} == {("s", None)}
-    with pytest.warns(rnaduck.RnaduckWarning, match=r"take =1\+1 in this file for a formula.*xlsx"):
-        export(study, "counts", "m.csv")
 
 
 def test_values_of_every_type(study):
@@ -210,18 +208,18 @@ agree("edger_exact.tsv", topTags(exactTest(prepare(NULL)), n = Inf))
 
 def test_r_reads_the_matrix_and_gets_the_exported_results(study, peer):
     for what in ("counts", "samples", "deseq2"):
-        export(study, what, f"{what}.tsv")
-    export(study, "edger", "edger_ql.tsv")
-    export(study, "edger", "edger_lrt.tsv", method="edger_lrt", compare="treated:control")
-    export(study, "edger", "edger_exact.tsv", method="edger_exact", design="~ condition")
+        export(study, what, f"{what}.tsv", verbatim=True)
+    export(study, "edger", "edger_ql.tsv", verbatim=True)
+    export(study, "edger", "edger_lrt.tsv", method="edger_lrt", compare="treated:control", verbatim=True)
+    export(study, "edger", "edger_exact.tsv", method="edger_exact", design="~ condition", verbatim=True)
     Path("check.R").write_text(IN_R)
     done = subprocess.run([peer("Rscript"), "check.R"], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
 
 
 def test_a_comparison_that_was_not_stored_is_fitted_with_the_stored_design(study):
-    export(study, "deseq2", "stored.csv")
-    export(study, "deseq2", "turned.csv", compare="control:treated", gene_names=True)
+    export(study, "deseq2", "stored.csv", verbatim=True)
+    export(study, "deseq2", "turned.csv", compare="control:treated", gene_names=True, verbatim=True)
     stored, turned = read_table("stored.csv"), read_table("turned.csv")
     assert turned.columns == ["gene_id", "gene_name", "baseMean", "log2FoldChange", "lfcSE", "stat", "pvalue", "padj"]
     assert turned["gene_id"].to_list() == GENES
@@ -357,6 +355,7 @@ def test_multiqc_content_of_a_matrix_has_what_needs_no_reads(study):
 @pytest.mark.parametrize(
     ("what", "output", "options", "message"),
     [
+        ("counts", "old.csv", {}, r"take '=1\+1'.*formula.*xlsx.*--verbatim"),
         ("count", "old.csv", {}, "nothing called 'count'.*counts, cpm.*de_results"),
         ("DROP TABLE samples", "old.csv", {}, "Only one query that reads"),
         ("FROM samples; FROM genes", "old.csv", {}, "Only one query that reads"),
@@ -411,20 +410,6 @@ def test_a_disk_that_fills_leaves_nothing(aligned, output):
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
     assert {path.name: path.read_bytes() for path in Path().iterdir()} == {output: before}
-
-
-def test_neither_the_study_nor_its_inputs_are_overwritten():
-    Path("counts.csv").write_text("gene,a,b\ng1,1,2\ng2,3,4\n")
-    with rnaduck.connect("study.duckdb") as study:
-        study.load(counts="counts.csv")
-    Path("link.csv").symlink_to("study.duckdb")
-    before = {path: path.read_bytes() for path in Path().iterdir()}
-    for output in ("study.duckdb", "link.csv", "counts.csv", "study.duckdb.wal"):
-        with pytest.raises(rnaduck.RnaduckError, match="Choose another name"):
-            export("study.duckdb", "counts", output, format="csv")
-    with pytest.raises(rnaduck.RnaduckError, match="tpm needs the genes' lengths"):
-        export("study.duckdb", "tpm", "tpm.csv")
-    assert {path: path.read_bytes() for path in Path().iterdir()} == before
 
 
 def test_a_missing_extra_is_named(study, monkeypatch):

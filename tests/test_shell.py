@@ -229,6 +229,7 @@ def test_ctrl_c_stops_a_python_function(monkeypatch, query):
 
     monkeypatch.setattr(voom, "voom_test", lambda *_: parallel_map(step, range(1000)))
     monkeypatch.setattr(lists, "_find", lambda _: step)
+    signal.siginterrupt(signal.SIGINT, False)  # as importing Polars does
     session = Session("study.duckdb", read_only=True)
     with pytest.raises(KeyboardInterrupt):
         session.run(lambda: session.connection.execute(query).fetchall())

@@ -12,6 +12,9 @@ _FORMATS = ["csv", "tsv", "parquet", "xlsx", "h5ad", "bedgraph", "bigwig"]
 @click.argument("what")
 @click.option("-o", "--output", metavar="FILE", help="Write to this file, not to standard output.")
 @click.option("--format", type=click.Choice(_FORMATS, case_sensitive=False), help="By default FILE's ending decides.")
+@click.option(
+    "--verbatim", is_flag=True, help="Write CSV or TSV even with text that a spreadsheet takes for a formula."
+)
 @click.option("--sample", metavar="NAME", multiple=True, help="Only this sample; repeat it for more.")
 @click.option("--gene-names", is_flag=True, help="Add gene_name after gene_id, in a matrix or a test.")
 @click.option("--long", is_flag=True, help="A row for each sample and gene, in place of a matrix.")

@@ -13,11 +13,14 @@ import click
     help="By default the ending of FILE decides, or else table.",
 )
 @click.option("-o", "--output", metavar="FILE", help="Write to this file, not to standard output.")
-def command(database: str, query: str, output_format: str | None, output: str | None) -> None:
+@click.option(
+    "--verbatim", is_flag=True, help="Write CSV or TSV even with text that a spreadsheet takes for a formula."
+)
+def command(database: str, query: str, output_format: str | None, output: str | None, verbatim: bool) -> None:
     """Run a query on a study.
 
     DB may be :memory:. Of several statements, the last one's rows are shown.
     """
     from rnaduck.querying import run_query
 
-    run_query(database, query, output_format, output)
+    run_query(database, query, output_format, output, verbatim=verbatim)

@@ -11,9 +11,10 @@ from typing import Any
 import duckdb
 
 from rnaduck.database import format_version
-from rnaduck.errors import RnaduckError
+from rnaduck.errors import RnaduckError, warn
 from rnaduck.exporting.job import Job
 from rnaduck.options import PathLike
+from rnaduck.results import OutdatedResults, outdated_by_edit, stored_results
 from rnaduck.study import Study, connect
 
 # A kind is a function of a `Job`, whose keywords are the options that it takes. Any other name is a table's.
@@ -34,7 +35,13 @@ KINDS = {
 
 
 def export(
-    database: PathLike | Study, what: str, output: PathLike | None = None, *, format: str | None = None, **options: Any
+    database: PathLike | Study,
+    what: str,
+    output: PathLike | None = None,
+    *,
+    format: str | None = None,
+    verbatim: bool = False,
+    **options: Any,
 ) -> list[Path]:
     """Write a part of a study to a file, whole or not at all. Returns the files that were written.
 
@@ -45,6 +52,7 @@ def export(
             are not spurious; or any table, view or query.
         output: the file; by default standard output. For tracks, `{sample}` in it makes one for each sample.
         format: `csv`, `tsv`, `parquet`, `xlsx`, `h5ad`, `bedgraph` or `bigwig`, if the file's ending does not say.
+        verbatim: write a CSV or TSV file even if a spreadsheet would take some of its text for a formula.
         options: those of the command, with `_` for `-`. `sample` takes a name or a list of them.
 
     >>> export("study.duckdb", "counts", "counts.tsv")
@@ -58,7 +66,11 @@ def export(
         if format_version(study.connection) is None:
             raise RnaduckError(f"{'The database' if is_open else database} is not a study. `rnaduck load` makes one.")
         target = None if output is None or os.fspath(output) == "-" else Path(output)
-        job = Job(study.connection, what, target, format, drafts)
+        job = Job(study.connection, what, target, format, verbatim, drafts)
+        if outdated := outdated_by_edit(study.connection):
+            if job.kind in stored_results(study.connection):
+                raise RnaduckError(outdated)
+            warn(outdated, OutdatedResults)
         write = _writer(job)
         try:
             write(job, **_given(options, write, what))

@@ -11,22 +11,19 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from rnaduck.errors import warn
-
-_FORMULA = r"^(=.|[-+@].*[(!|])"
+from rnaduck.errors import RnaduckError
+from rnaduck.formulas import FORMULA, NUMBER, REFUSAL
 
 
 def write_delimited(
-    batches: pa.RecordBatchReader, path: Path, separator: str, *, gzipped: bool = False, header: bool = True
+    batches: pa.RecordBatchReader, path: Path, separator: str, *, gzipped: bool, verbatim: bool, header: bool = True
 ) -> None:
-    formulas: list[str] = []
-
     def cells(column: pa.Array) -> pa.Array:
         texts = column.cast(pa.string())
         if not pa.types.is_string(column.type):
             return pc.utf8_upper(texts) if pa.types.is_boolean(column.type) else texts
-        if not formulas:
-            formulas.extend(texts.filter(pc.match_substring_regex(texts, _FORMULA))[:1].to_pylist())
+        if not verbatim:
+            _refuse_formulas(texts)
         quoted = pc.binary_join_element_wise('"', pc.replace_substring(texts, '"', '""'), '"', "")
         return pc.if_else(pc.match_substring_regex(texts, f"^$|[{separator}\"'#\r\n]"), quoted, texts)
 
@@ -35,8 +32,12 @@ def write_delimited(
             file.write((separator.join(cells(pa.array(batches.schema.names)).to_pylist()) + "\n").encode())
         for batch in batches:
             _write_lines(file, [cells(column) for column in batch.columns], separator)
-    if formulas:
-        warn(f"A spreadsheet would take {formulas[0]} in this file for a formula. For spreadsheets, export to .xlsx.")
+
+
+def _refuse_formulas(texts: pa.Array) -> None:
+    suspects = texts.filter(pc.match_substring_regex(texts, FORMULA))
+    if formulas := suspects.filter(pc.invert(pc.match_substring_regex(suspects, NUMBER)))[:1].to_pylist():
+        raise RnaduckError(REFUSAL.format(*formulas))
 
 
 def _write_lines(file: io.BufferedIOBase, columns: list[pa.Array], separator: str) -> None:

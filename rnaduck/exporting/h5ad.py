@@ -13,7 +13,7 @@ from rnaduck.errors import RnaduckError, warn
 from rnaduck.exporting.matrices import Matrix
 from rnaduck.exporting.tables import flattened
 from rnaduck.extras import import_extra
-from rnaduck.results import stored_results
+from rnaduck.results import outdated_by_edit, stored_results
 from rnaduck.version import __version__
 
 _RESULTS = ("de_results", "findings")
@@ -32,7 +32,8 @@ def write_h5ad(connection: Connection, matrix: Matrix, path: Path) -> None:
     is_whole = pa.types.is_integer(matrix.value_type) and not np.isnan(matrix.values).any()
     excluded = [name for (name,) in connection.execute("SELECT sample_id FROM _rna.excluded_samples").fetchall()]
     uns = {"rnaduck_version": __version__, "excluded_samples": np.array(excluded, object)}
-    uns |= {name: _frame(connection, f"FROM main.{name}") for name in _RESULTS if name in stored_results(connection)}
+    current = [] if outdated_by_edit(connection) else stored_results(connection)
+    uns |= {name: _frame(connection, f"FROM main.{name}") for name in _RESULTS if name in current}
     data = anndata.AnnData(matrix.values.astype(np.int64) if is_whole else matrix.values, obs, var, uns)
     with warnings.catch_warnings(action="ignore", category=FutureWarning):
         try:

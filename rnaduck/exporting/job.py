@@ -1,14 +1,14 @@
 """What every kind of export is given: the study, and a safe way to its output."""
 
 import contextlib
-import functools
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from rnaduck.database import Connection
 from rnaduck.errors import RnaduckError
-from rnaduck.files import refuse_to_overwrite, written_whole
+from rnaduck.files import written_whole
+from rnaduck.overwriting import protect_inputs
 from rnaduck.udfs.errors import listing
 
 Samples = str | Sequence[str]
@@ -32,6 +32,7 @@ class Job:
     what: str
     output: Path | None  # None is standard output
     asked_format: str | None
+    verbatim: bool
     _drafts: contextlib.ExitStack
     written: list[Path] = field(default_factory=list)
 
@@ -65,34 +66,16 @@ class Job:
     def draft(self, target: Path | None = None) -> Path:
         """A path to write to. It becomes `target`, or else the output, once the whole export has succeeded."""
         if target := target or self.output:
-            refuse_to_overwrite(target, self._inputs)
-            if target.resolve() in self._logs:
-                raise RnaduckError(f"{target} is the study's write-ahead log. Choose another name for the output.")
+            protect_inputs(self.connection, target)
             self.written.append(target)
         return self._drafts.enter_context(written_whole(target))
 
     def samples(self, chosen: Samples = ()) -> list[str]:
         """The chosen samples, or else all in the order of the table `samples`."""
-        known = self._texts("SELECT sample_id FROM main.samples")
+        known = [name for (name,) in self.connection.execute("SELECT sample_id FROM main.samples").fetchall()]
         if not known:
             raise RnaduckError("The study has no samples. `rnaduck load` adds them.")
         names = list(dict.fromkeys([chosen] if isinstance(chosen, str) else chosen))
         if unknown := [name for name in names if name not in known]:
             raise RnaduckError(f"The study has no sample {listing(unknown)}. Its samples are {listing(known)}.")
         return names or known
-
-    @functools.cached_property
-    def _databases(self) -> list[Path]:
-        return [Path(path) for path in self._texts("SELECT path FROM duckdb_databases() WHERE path IS NOT NULL")]
-
-    @functools.cached_property
-    def _logs(self) -> list[Path]:
-        return [Path(f"{path.resolve()}.wal") for path in self._databases]
-
-    @functools.cached_property
-    def _inputs(self) -> list[Path]:
-        loaded = self._texts("SELECT DISTINCT unnest(json_keys(checksums)) FROM main.provenance")
-        return [*self._databases, *map(Path, loaded)]
-
-    def _texts(self, query: str) -> list[str]:
-        return [text for (text,) in self.connection.execute(query).fetchall()]

@@ -8,7 +8,7 @@ from rnaduck.errors import RnaduckError, warn
 from rnaduck.exporting.job import Job
 from rnaduck.exporting.tables import TABLE_FORMATS, write_rows
 from rnaduck.questions import Question, settle_questions
-from rnaduck.results import stored_results
+from rnaduck.results import outdated_by_edit, stored_results
 from rnaduck.udfs.comparison import choose_formula
 from rnaduck.udfs.errors import listing
 
@@ -23,7 +23,7 @@ def write_deseq2(job: Job, compare: str | None = None, design: str | None = None
     job.choose_format(*TABLE_FORMATS)
     stored = _stored_designs(job)
     question = _question(job, compare, design, stored)
-    if stored.get(question.comparison) == question.design:
+    if stored.get(question.comparison) == question.design and not outdated_by_edit(job.connection):
         tests, parameters = _STORED_TEST, {"comparison": question.comparison}
     else:
         tests, parameters = _TEST, {**question._asdict(), "method": "deseq2"}

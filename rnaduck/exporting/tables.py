@@ -39,7 +39,8 @@ def write_batches(job: Job, batches: pa.RecordBatchReader, table_format: str, pa
     else:
         from rnaduck.exporting.delimited import write_delimited
 
-        write_delimited(batches, path, "," if table_format == "csv" else "\t", gzipped=job.is_gzipped)
+        separator, verbatim = "," if table_format == "csv" else "\t", job.verbatim or job.output is None
+        write_delimited(batches, path, separator, gzipped=job.is_gzipped, verbatim=verbatim)
 
 
 def of_samples(job: Job, rows: duckdb.DuckDBPyRelation, samples: Samples) -> duckdb.DuckDBPyRelation:
@@ -47,8 +48,7 @@ def of_samples(job: Job, rows: duckdb.DuckDBPyRelation, samples: Samples) -> duc
         return rows
     if "sample_id" not in rows.columns:
         raise RnaduckError(f"--sample needs a column sample_id, which {job.what} does not have.")
-    names = ", ".join("'" + name.replace("'", "''") + "'" for name in job.samples(samples))
-    return rows.filter(f"sample_id IN ({names})")
+    return rows.filter(duckdb.ColumnExpression("sample_id").isin(*map(duckdb.ConstantExpression, job.samples(samples))))
 
 
 def flattened(rows: duckdb.DuckDBPyRelation) -> duckdb.DuckDBPyRelation:

@@ -44,7 +44,8 @@ def write_track(
         if track_format == "bigwig":
             _write_bigwig(depths, draft)
         else:
-            write_delimited(depths.runs.to_reader(ROWS_PER_BATCH), draft, "\t", gzipped=job.is_gzipped, header=False)
+            runs = depths.runs.to_reader(ROWS_PER_BATCH)
+            write_delimited(runs, draft, "\t", gzipped=job.is_gzipped, verbatim=True, header=False)
 
 
 def _drafts(job: Job, samples: list[str]) -> dict[str, Path]:

@@ -65,7 +65,7 @@ def ma(study: Outline, comparison: str | None = None) -> Definition:
     question = study.question(comparison)
     dots = _genes(study, logarithmic("mean_count", _MEAN_COUNT), _fold_change(question))
     return Definition(
-        "Change against expression (MA plot)",
+        "Change by expression (MA plot)",
         f"Each dot is a gene. Those above the line are higher in {question.target}. The cloud should be centred on "
         "the line, and is wider at the left, where counts are few.",
         {"rows": study.query("ma", question)},
@@ -76,10 +76,10 @@ def ma(study: Outline, comparison: str | None = None) -> Definition:
 
 
 def volcano(study: Outline, comparison: str | None = None) -> Definition:
-    """Evidence against fold change, coloured by verdict."""
+    """Fold change and its evidence, coloured by verdict."""
     question = study.question(comparison)
     return Definition(
-        "Evidence against change (volcano plot)",
+        "Change and its evidence (volcano plot)",
         f"Each dot is a gene. The higher it lies, the stronger the evidence. Those at the right are higher in "
         f"{question.target}.",
         {"rows": study.query("volcano", question)},

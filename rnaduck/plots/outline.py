@@ -10,7 +10,7 @@ from rnaduck.catalog import script
 from rnaduck.errors import RnaduckError
 from rnaduck.functions import register
 from rnaduck.questions import Question
-from rnaduck.results import stored_results
+from rnaduck.results import outdated_by_edit, stored_results
 from rnaduck.study import Study
 from rnaduck.udfs.comparison import USUAL_VARIABLE
 from rnaduck.udfs.errors import listing
@@ -42,7 +42,9 @@ class Outline:
         if db.value_of(connection, "SELECT studies FROM _rna.attached_studies") > 1:
             raise RnaduckError("Several studies are attached. To draw one, open it alone with rnaduck.connect().")
         register(connection)
-        self.results = stored_results(connection)
+        # Old verdicts beside new labels would contradict each other.
+        self._outdated = outdated_by_edit(connection)
+        self.results = [] if self._outdated else stored_results(connection)
         self.samples: int = db.value_of(connection, "SELECT count(*) FROM samples")
         self.has_counts, self.has_reads, self.on_transcripts = connection.execute(
             "SELECT bool_or(kind != 'exon counts'), bool_or(kind = 'alignments'), bool_or(reference = 'transcriptome')"
@@ -104,6 +106,8 @@ class Outline:
     def need_result(self, table: str) -> None:
         if table in self.results:
             return
+        if self._outdated:
+            raise Unavailable(self._outdated)
         if table in self.skipped:
             # Advice on a function's arguments is of no use to a reader.
             sentences = re.split(r"(?<=\.) ", self.skipped[table])

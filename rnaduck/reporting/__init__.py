@@ -8,7 +8,8 @@ import jinja2
 
 from rnaduck import database as db
 from rnaduck.errors import RnaduckWarning
-from rnaduck.files import refuse_to_overwrite, written_whole
+from rnaduck.files import written_whole
+from rnaduck.overwriting import protect_inputs
 from rnaduck.plots.outline import Outline
 from rnaduck.reporting.contents import page_contents
 from rnaduck.reporting.vega import vega_script
@@ -26,8 +27,7 @@ def write_report(connection: Study | db.Connection, path: str | os.PathLike[str]
     ...     write_report(db, "report.html")
     """
     study, target = Outline(connection), Path(path)
-    files = study.connection.execute("SELECT path FROM duckdb_databases() UNION SELECT path FROM libraries").fetchall()
-    refuse_to_overwrite(target, [Path(name) for (name,) in files if name])
+    protect_inputs(study.connection, target)
     pages = jinja2.Environment(
         loader=jinja2.FileSystemLoader(_FOLDER), autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True
     )

@@ -20,6 +20,7 @@ import duckdb
 from rnaduck import reference
 from rnaduck.errors import RnaduckError
 from rnaduck.files import refuse_to_overwrite
+from rnaduck.overwriting import protect_inputs
 from rnaduck.querying import Session
 from rnaduck.rendering import COPY_FORMATS, LINE_FORMATS, UNLIMITED, Style
 from rnaduck.shell.statements import commands_in, is_dot_command
@@ -52,7 +53,7 @@ class Interpreter:
 
     def __init__(self, session: Session) -> None:
         self.session, self.style = session, Style()
-        self.has_failed = self._bails = self._echoes = self._times = self._only_once = False
+        self.has_failed = self._bails = self._echoes = self._times = self._only_once = self._verbatim = False
         self._output: BinaryIO | None = None
         self._reading: list[Path] = []
         self._scratch = tempfile.TemporaryDirectory(prefix="rnaduck-")
@@ -97,6 +98,7 @@ class Interpreter:
                 draft.unlink(missing_ok=True)
                 began, before = time.perf_counter(), os.times()
                 on_screen = self._output is None and sys.stdout.isatty()
+                self.style.verbatim = self._verbatim or self._output is None
                 self.session.write(statement.query.strip(), self.style, draft, on_screen=on_screen, receipts=False)
                 real, after = time.perf_counter() - began, os.times()
                 if draft.exists():
@@ -183,11 +185,8 @@ class Interpreter:
 
     def dot_databases(self) -> None:
         """-- List the attached databases and their files"""
-        self._print_list({name: path or "(memory)" for name, path in self._databases()})
-
-    def _databases(self) -> list[tuple[str, str | None]]:
         query = "SELECT database_name, path FROM duckdb_databases() WHERE NOT internal ORDER BY ALL"
-        return self.session.connection.execute(query).fetchall()
+        self._print_list({name: path or "(memory)" for name, path in self.session.connection.execute(query).fetchall()})
 
     def dot_mode(self, mode: str | None = None) -> None:
         """[MODE] -- Show rows as duckbox, csv, tabs, json, jsonlines, list, line or markdown"""
@@ -205,6 +204,10 @@ class Interpreter:
     def dot_nullvalue(self, text: str) -> None:
         """TEXT -- Show this in place of NULL"""
         self.style.null = text
+
+    def dot_verbatim(self, switch: str) -> None:
+        """on|off -- Write csv and tabs to a file even with text that a spreadsheet takes for a formula"""
+        self._verbatim = _is_on(switch)
 
     def dot_maxrows(self, count: str) -> None:
         """COUNT -- Draw at most so many rows: by default 40 on a screen; -1 for all"""
@@ -251,7 +254,8 @@ class Interpreter:
         self._output, self._only_once = None, False
         if file not in (None, "stdout"):
             path = Path(file or "").expanduser()
-            refuse_to_overwrite(path, [*self._reading, *(Path(used) for _, used in self._databases() if used)])
+            refuse_to_overwrite(path, self._reading)
+            protect_inputs(self.session.connection, path)
             with _opening(str(file), "write"):
                 self._output = path.open("wb")
 

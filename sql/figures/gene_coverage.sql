@@ -1,6 +1,5 @@
 -- A gene's mean depth in 60 stretches from its 5' end, over the size factor. One row per fitted sample and stretch.
--- For `corrected`, the reads that a sample has lost are put back where it falls short of the best-kept samples' shape.
--- So its area is that of the corrected count, and an intact sample keeps its own curve.
+-- `corrected` is restored_coverage(), to which each stretch is one position.
 WITH runs AS (
     SELECT *, ceil(max(stop) OVER (PARTITION BY gene_id) / 60)::INTEGER AS width
     FROM coverage
@@ -15,6 +14,7 @@ stretches AS (
     SELECT
         gene_id,
         sample_id,
+        stretch + 1 AS place,
         (stretch * width + 1 + least(max(stop), (stretch + 1) * width)) / 2 AS position,
         weighted_avg(depth, least(stop, (stretch + 1) * width) - greatest(start - 1, stretch * width)) AS depth
     FROM pieces
@@ -22,45 +22,30 @@ stretches AS (
 ),
 
 losses AS (
-    SELECT sample_id, gene_id, exp(coalesce(loss.log_offset, 0)) AS kept, counts.count / kept AS count
+    SELECT sample_id, gene_id, coalesce(loss.log_offset, 0) AS lost, counts.count / exp(lost) AS count
     FROM counts
     LEFT JOIN $degradation AS loss USING (sample_id, gene_id)
 ),
 
-curves AS (
-    SELECT
-        stretches.*,
-        plain.size_factor,
-        sum(depth) OVER curve AS area,
-        area / kept AS whole_area,
-        if(kept >= 0.9 * max(kept) OVER (PARTITION BY gene_id), depth, 0) AS model_depth
-    FROM stretches
-    INNER JOIN losses USING (sample_id, gene_id)
-    INNER JOIN norm_factors('deseq2') AS plain USING (sample_id)
-    WINDOW curve AS (PARTITION BY gene_id, sample_id)
-),
+coarse AS (SELECT sample_id, gene_id, place AS start, place AS stop, depth FROM stretches),  -- noqa: ST03
 
-shortfalls AS (
-    SELECT
-        *,
-        sum(model_depth) OVER (PARTITION BY gene_id, position) / sum(model_depth) OVER (PARTITION BY gene_id) AS shape,
-        greatest(whole_area * shape - depth, 0) AS shortfall
-    FROM curves
-),
-
-refilled AS (
-    SELECT *, shortfall / nullif(sum(shortfall) OVER (PARTITION BY gene_id, sample_id), 0) AS share FROM shortfalls
+offsets AS (  -- noqa: ST03
+    SELECT sample_id, gene_id, lost AS log_offset FROM losses
+    WHERE sample_id NOT IN (SELECT excluded.sample_id FROM _rna.excluded_samples AS excluded)
 )
 
 SELECT
-    seen.gene_id,
+    gene_id,
     sample_id,
     $level AS level,
-    seen.position,
-    seen.depth / seen.size_factor AS depth,
-    (seen.depth + (seen.whole_area - seen.area) * coalesce(seen.share, 0)) / corrected.size_factor AS corrected
-FROM refilled AS seen
+    stretches.position,
+    stretches.depth / plain.size_factor AS depth,
+    whole.restored / corrected.size_factor AS corrected
+FROM stretches
+INNER JOIN restored_coverage($genes, 'offsets', 'coarse') AS whole (sample_id, gene_id, place)
+    USING (sample_id, gene_id, place)
+INNER JOIN norm_factors('deseq2') AS plain USING (sample_id)
 -- Lost reads lower a sample's size factor too.
 INNER JOIN norm_factors('deseq2', source := 'losses') AS corrected USING (sample_id)
 INNER JOIN samples USING (sample_id)
-ORDER BY seen.gene_id, sample_id, seen.position;
+ORDER BY 1, 2, 4;

@@ -1,7 +1,8 @@
 -- The coverage of a gene, or of a list of genes, as it would be without degradation. `degradation` names a result of
 -- `degnorm`. One row per sample, gene and position from the 5' end: the observed `depth`, and `restored` on its scale.
--- A sample's abundance is its area, corrected for its loss. The envelope is the highest depth over abundance in any
--- sample (Xiong et al. 2019), so it includes the noise of the deepest one at each position.
+-- The reads that a sample has lost are put back where it falls short of the shape of the best-kept samples. So its area
+-- becomes that of its corrected count, and an intact sample keeps its own curve. DegNorm's envelope, the highest depth
+-- of any sample, would lift an intact gene by all its samples' noise.
 -- Reads: _rna_exists, _rna_input, _rna_one_study, _rna_quoted
 CREATE OR REPLACE TEMP MACRO restored_coverage(
     genes, degradation := NULL, coverage := 'coverage', study := NULL
@@ -45,24 +46,37 @@ _rna_depths AS MATERIALIZED (
     WHERE list_contains(coalesce(try_cast(genes AS VARCHAR[]), [genes::VARCHAR]), _rna_run.gene_id::VARCHAR)
 ),
 
-_rna_abundances AS MATERIALIZED (
-    SELECT loss.sample_id, loss.gene_id, coalesce(sum(seen.depth), 0) / exp(loss.log_offset) AS abundance
-    FROM _rna_losses AS loss
-    LEFT JOIN _rna_depths AS seen ON loss.sample_id = seen.sample_id AND loss.gene_id = seen.gene_id
-    GROUP BY loss.sample_id, loss.gene_id, loss.log_offset
-),
-
 -- Runs of depth 0 may have been left out.
 _rna_positions AS (
     SELECT gene_id, unnest(generate_series(1, max(position))) AS position FROM _rna_depths
     GROUP BY gene_id
 ),
 
-_rna_envelopes AS (
-    SELECT seen.gene_id, seen.position, max(seen.depth / nullif(whole.abundance, 0)) AS height
-    FROM _rna_depths AS seen
-    INNER JOIN _rna_abundances AS whole ON seen.sample_id = whole.sample_id AND seen.gene_id = whole.gene_id
-    GROUP BY seen.gene_id, seen.position
+_rna_curves AS (
+    SELECT
+        loss.sample_id,
+        loss.gene_id,
+        place.position,
+        coalesce(seen.depth, 0) AS observed,
+        sum(observed) OVER (PARTITION BY loss.gene_id, loss.sample_id) AS area,
+        exp(loss.log_offset) AS kept
+    FROM _rna_losses AS loss
+    INNER JOIN _rna_positions AS place ON loss.gene_id = place.gene_id
+    LEFT JOIN _rna_depths AS seen
+        ON loss.sample_id = seen.sample_id AND loss.gene_id = seen.gene_id AND place.position = seen.position
+),
+
+_rna_best_kept AS (
+    SELECT *, if(kept >= 0.9 * max(kept) FILTER (area > 0) OVER (PARTITION BY gene_id), observed, 0) AS model
+    FROM _rna_curves
+),
+
+_rna_shortfalls AS (
+    SELECT
+        *,
+        sum(model) OVER (PARTITION BY gene_id, position) / nullif(sum(model) OVER (PARTITION BY gene_id), 0) AS shape,
+        greatest(area / kept * shape - observed, 0) AS shortfall
+    FROM _rna_best_kept
 ),
 
 _rna_refusals AS (
@@ -83,16 +97,14 @@ _rna_refusals AS (
 )
 
 SELECT
-    whole.sample_id,
-    whole.gene_id,
-    place.position,
-    coalesce(seen.depth, 0) AS depth,
-    whole.abundance * coalesce(envelope.height, 0) AS restored
-FROM _rna_abundances AS whole
-INNER JOIN _rna_positions AS place ON whole.gene_id = place.gene_id
-LEFT JOIN _rna_envelopes AS envelope ON place.gene_id = envelope.gene_id AND place.position = envelope.position
-LEFT JOIN _rna_depths AS seen
-    ON whole.sample_id = seen.sample_id AND whole.gene_id = seen.gene_id AND place.position = seen.position
+    sample_id,
+    gene_id,
+    position,
+    observed AS depth,
+    -- Offsets of one's own may say that a sample has gained.
+    observed / greatest(kept, 1) + greatest(area / kept - area, 0)
+    * coalesce(shortfall / nullif(sum(shortfall) OVER (PARTITION BY gene_id, sample_id), 0), 0) AS restored
+FROM _rna_shortfalls
 UNION ALL BY NAME
 SELECT error(refusal.reason)::VARCHAR AS gene_id
 FROM _rna_refusals AS refusal

@@ -1,6 +1,8 @@
 """The files that snippets may name. They are made once; each page gets them afresh."""
 
+import fcntl
 import gzip
+import os
 import shutil
 from pathlib import Path
 
@@ -9,7 +11,7 @@ import polars as pl
 import rnaduck
 from rnaduck.exporting import export
 from rnaduck.simulator import simulate_mixtures
-from tests.manual.snippets import ROOT, STUDY
+from tests.manual.snippets import ROOT, STUDY, run_rnaduck
 
 DEEPEST_SIMULATION = 100_000
 
@@ -38,15 +40,30 @@ def make_usual_files():
     shutil.copytree(ROOT / "examples", "examples")
 
 
-def add_parts(text):
-    """Studies of one sample, to merge, or a sample to remove. They are made only for a text that names them."""
-    if '"c1"' in text and "c1.duckdb" not in text:
-        with rnaduck.connect(STUDY) as db:
-            db.load(shutil.copy("a.bam", "c1.bam"))
-    for name, reads in (("c1.duckdb", "a.bam"), ("c2.duckdb", "b.bam")):
-        if name in text:
-            with rnaduck.connect(name) as db:
-                db.load(shutil.copy(reads, Path(name).with_suffix(".bam")), annotation="genes.gtf.gz")
+def copy_demo(tmp_path_factory, target):
+    """The demo is made once, also among the workers of xdist."""
+    base = tmp_path_factory.getbasetemp()
+    home = base.parent if "PYTEST_XDIST_WORKER" in os.environ else base
+    with (home / "demo.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not (home / "shared_demo/report.html").exists():
+            run_rnaduck("demo", str(home / "shared_demo"))
+    shutil.copytree(home / "shared_demo", target)
+
+
+def add_parts(code):
+    """Studies of one sample, to merge, or a sample to remove. They are made when code first names them."""
+    for name, reads in (("c1", "a.bam"), ("c2", "b.bam")):
+        part = Path(f"../{name}.duckdb")
+        if part.name in code or f'"{name}"' in code:
+            shutil.copy(reads, f"{name}.bam")
+            if not part.exists():
+                with rnaduck.connect(part) as db:
+                    db.load(f"{name}.bam", annotation="genes.gtf.gz")
+            if part.name in code:
+                shutil.copy(part, part.name)
+            else:
+                rnaduck.merge(STUDY, part)
 
 
 def _add_tins():

@@ -150,6 +150,7 @@ def test_reads_on_transcripts(data, tmp_path):
         write_report(study, tmp_path / "report.html")
     text = (tmp_path / "report.html").read_text()
     assert "these were aligned to transcripts" in text and "Where the reads lie" not in text
+    assert str(folder.resolve()) not in text and str(tmp_path) not in text
     assert "What became of the reads" in text and "(trapezoids)" in text
 
 

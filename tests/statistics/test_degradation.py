@@ -212,6 +212,17 @@ def test_restored_coverage_fills_in_what_was_lost(connection):
         frame(connection, "FROM restored_coverage('TP53')")
 
 
+def test_restored_coverage_adds_what_was_lost_and_no_noise(connection):
+    curves = np.random.default_rng(0).poisson(4, (3, 600)).astype(float)
+    store_curves(connection, [curves, 0 * curves])
+    kept = "CASE sample_id WHEN 's0' THEN 1 WHEN 's1' THEN 0.5 ELSE 1.05 END"
+    known = f"WITH known AS (SELECT sample_id, gene_id, ln({kept}) AS log_offset FROM counts)"
+    restored = frame(connection, f"{known} FROM restored_coverage(['g00', 'g01'], degradation := 'known')").restored
+    (intact, halved, gained), empty = restored.to_numpy().reshape(2, 3, 600)
+    np.testing.assert_allclose([intact, gained], [curves[0], curves[2] / 1.05])
+    assert halved.sum() == pytest.approx(2 * curves[1].sum()) and (halved >= curves[1]).all() and not empty.any()
+
+
 def test_restored_coverage_has_the_positions_that_no_run_names(small):
     small.execute("CREATE TABLE degradation AS FROM degnorm(method := 'decay')")
     small.execute("UPDATE coverage SET depth = if(start < 300, 0, depth + 1)")

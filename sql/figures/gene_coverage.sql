@@ -48,4 +48,4 @@ INNER JOIN norm_factors('deseq2') AS plain USING (sample_id)
 -- Lost reads lower a sample's size factor too.
 INNER JOIN norm_factors('deseq2', source := 'losses') AS corrected USING (sample_id)
 INNER JOIN samples USING (sample_id)
-ORDER BY 1, 2, 4;
+ORDER BY gene_id, sample_id, stretches.position;

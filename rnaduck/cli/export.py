@@ -12,6 +12,9 @@ _FORMATS = ["csv", "tsv", "parquet", "xlsx", "h5ad", "bedgraph", "bigwig"]
 @click.argument("what")
 @click.option("-o", "--output", metavar="FILE", help="Write to this file, not to standard output.")
 @click.option("--format", type=click.Choice(_FORMATS, case_sensitive=False), help="By default FILE's ending decides.")
+@click.option(
+    "--verbatim", is_flag=True, help="Write CSV or TSV even with text that a spreadsheet takes for a formula."
+)
 @click.option("--sample", metavar="NAME", multiple=True, help="Only this sample; repeat it for more.")
 @click.option("--gene-names", is_flag=True, help="Add gene_name after gene_id, in a matrix or a test.")
 @click.option("--long", is_flag=True, help="A row for each sample and gene, in place of a matrix.")
@@ -27,6 +30,7 @@ _FORMATS = ["csv", "tsv", "parquet", "xlsx", "h5ad", "bedgraph", "bigwig"]
 )
 @click.option("--strand", type=click.Choice(["plus", "minus"]), help="For a track: only RNA of this strand.")
 @click.option("--per-million", is_flag=True, help="For a track: depth per million counted fragments.")
+@click.option("--mark", is_flag=True, help="For gtf: keep the spurious genes, and mark them.")
 def command(database: str, what: str, output: str | None, **options: Any) -> None:
     """Write a part of a study for another program.
 
@@ -37,6 +41,7 @@ def command(database: str, what: str, output: str | None, **options: Any) -> Non
       deseq2, edger                        a test, under that package's column names
       bedgraph, bigwig                     coverage; {sample} in FILE makes one for each sample
       multiqc                              custom content; FILE is a folder, or NAME_mqc.json
+      gtf                                  the genes, without those that only look expressed
       any table, view or query             its rows
 
     Matrices, tests and rows go to .csv, .tsv (either may end in .gz), .parquet or .xlsx; matrices also to .h5ad.

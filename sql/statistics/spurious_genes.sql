@@ -77,7 +77,12 @@ _rna_loci AS (
             'median_own_share': unnest(answer.numbers['median_own_share']),
             'own_allele_excess': unnest(answer.numbers['own_allele_excess']),
             'own_depth_share': unnest(answer.numbers['own_depth_share']),
-            'foreign_share': unnest(answer.numbers['foreign_share'])
+            'foreign_share': unnest(answer.numbers['foreign_share']),
+            'site_depth': unnest(answer.numbers['site_depth']),
+            'minor_sites': unnest(answer.numbers['minor_sites']),
+            'minor_excess': unnest(answer.numbers['minor_excess']),
+            'refuting_sites': unnest(answer.numbers['refuting_sites']),
+            'own_share_bound': unnest(answer.numbers['own_share_bound'])
         } AS features
     FROM _rna_found AS answer
 ),
@@ -144,7 +149,7 @@ SELECT
     if(locus.score IS NULL, NULL, locus.features) AS features,
     if(locus.score IS NULL, 'not judged: no edge', 'judged without alleles: ' || locus.lack) AS note
 FROM _rna_described AS locus
-ORDER BY locus.score DESC NULLS LAST, locus.gene_id;
+ORDER BY locus.score DESC NULLS LAST, locus.gene_id ASC;
 
 COMMENT ON MACRO TABLE spurious_genes IS  -- noqa: PRS
 'One row per locus: whether it only looks expressed, with a score, the locus whose reads it attracts, and why.';

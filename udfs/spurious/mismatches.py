@@ -31,6 +31,11 @@ class Regions(NamedTuple):
     first_place: Longs  # of each, and then the number of places
     reference: Bytes
 
+    @classmethod
+    def of(cls, starts: Longs, stops: Longs) -> "Regions":
+        first_place = np.r_[0, np.cumsum(stops - starts)]
+        return cls(starts, stops, first_place, np.full(first_place[-1], UNKNOWN, np.uint8))
+
     def places(self, positions: Longs) -> Longs:
         """Of positions that lie inside."""
         regions = np.searchsorted(self.starts, positions, "right") - 1
@@ -81,15 +86,16 @@ class Pileup:
     depth: Counts
     mismatches: Counts
     moments: NDArray[np.float32]
-    # Of primary records alone, so that a read counts once in its family. The rows of `others` are mismatching bases.
+    # Of primary records alone, so that a read counts once in its family, and of the highest class of quality.
+    # The rows of `others` are mismatching bases.
     primary_depth: Counts
     others: Counts
+    primary_errors: float = 0  # expected, at all places together
 
     @classmethod
     def empty(cls, starts: Longs, stops: Longs) -> "Pileup":
-        first_place = np.r_[0, np.cumsum(stops - starts)]
-        size = first_place[-1]
-        regions = Regions(starts, stops, first_place, np.full(size, UNKNOWN, np.uint8))
+        regions = Regions.of(starts, stops)
+        size = len(regions.reference)
         depth, mismatches, primary_depth = np.zeros((3, size), np.int32)
         return cls(
             regions, depth, mismatches, np.zeros((3, size), np.float32), primary_depth, np.zeros((4, size), np.int32)
@@ -104,6 +110,7 @@ class Pileup:
             for total, moment in zip(self.moments, moments, strict=True):
                 total += depth.astype(np.float32) * moment
         self.primary_depth += primary_depth
+        self.primary_errors += float(rates[-1] * primary_depth.sum())
         np.add.at(self.mismatches, places, np.int32(1))
         is_allele = (mismatches & PRIMARY != 0) & (bases < UNKNOWN)
         np.add.at(self.others.reshape(-1), (bases * len(self.depth) + places)[is_allele], np.int32(1))
@@ -117,7 +124,7 @@ class Pileup:
 
     @property
     def error_rate(self) -> float:
-        return float(self.moments[0].sum(dtype=np.float64) / max(self.depth.sum(), 1))
+        return self.primary_errors / max(int(self.primary_depth.sum()), 1)
 
 
 def _moments(rates: Floats) -> Floats:

@@ -26,6 +26,7 @@ SUITES = {
     "mixtures": "mixtures.run",
     "export": "export.run",
     "report": "report.run",
+    **{f"pseudogene_{name}": f"pseudogenes.{name}" for name in ("accuracy", "real_reads", "speed")},
     "crashes": "crashes.run",
     **{name: f"cohorts.{name}" for name in ("many_samples", "job_array", "dask_workers")},
 }

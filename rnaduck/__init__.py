@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from rnaduck.reporting import write_report
     from rnaduck.resources import using
     from rnaduck.simulator import simulate
+    from rnaduck.spurious.training import train
     from rnaduck.study import Study, connect, merge, remove, upgrade
     from rnaduck.workflow import run
 
@@ -29,6 +30,7 @@ __all__ = [
     "remove",
     "run",
     "simulate",
+    "train",
     "upgrade",
     "using",
     "write_report",
@@ -45,6 +47,7 @@ _HOMES = {
     "remove": "study",
     "run": "workflow",
     "simulate": "simulator",
+    "train": "spurious.training",
     "upgrade": "study",
     "using": "resources",
     "write_report": "reporting",

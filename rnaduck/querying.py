@@ -72,6 +72,8 @@ class Session:
 
         def work() -> None:
             rows = self._study.sql(query)
+            if rows is not None and re.search(r"(?i)\bSHOW\s+(ALL|TABLES)\b", query):
+                rows = rows.materialize()  # It would list the view through which it is written.
             if rows is not None and (receipts or rows.columns != ["Count"] or only_reads(query)):
                 write_rows(self.connection, rows, style, path, on_screen=on_screen)
 

@@ -12,6 +12,8 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import rnaduck
+from rnaduck import plots
+from rnaduck.plots import marks
 from tests.manual.files import copy_demo
 from tests.manual.snippets import ROOT, run_program
 
@@ -40,6 +42,12 @@ def needs(request, peer, monkeypatch):
 def rows(query, study="demo/study.duckdb"):
     with rnaduck.connect(study, read_only=True) as db:
         return db.sql(query).pl()
+
+
+def test_the_report_of_intact_samples_says_why_its_figures_are_flat(home):
+    assert "No sample is more degraded" in (home / "demo/report.html").read_text()
+    with rnaduck.connect(home / "demo/study.duckdb", read_only=True) as db:
+        assert plots.di_correlations(db)._repr_svg_().count(f'fill="{marks.GREY}"') == 36
 
 
 def test_the_script_for_the_stock_shell(needs):

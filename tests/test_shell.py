@@ -154,6 +154,8 @@ def test_help_and_listings_come_from_the_catalogue_and_keep_a_transaction():
 .functions %_rmse
 .schema mine
 .databases
+.mode csv
+SHOW TABLES;
 COMMIT;
 .help mine
 """

@@ -67,19 +67,21 @@ def di_correlations(study: Outline, variable: str | None = None) -> Definition:
     samples = _fitted(study)
     if samples > MOST_CORRELATED:
         raise Unavailable(f"Correlations are drawn for at most {MOST_CORRELATED} samples.")
+    undefined = {"test": "!isValid(datum.correlation)", "value": marks.GREY}
+    scale = {"scheme": "blueorange", "domain": [-1, 1]}
     encoding = {
         "x": sample_axis(samples, "other_id", labelOverlap=True),
         "y": sample_axis(samples, labelOverlap=True),
-        "color": number("correlation", "Correlation", scale={"scheme": "blueorange", "domain": [-1, 1]}),
+        "color": number("correlation", "Correlation", scale=scale, condition=undefined),
         "tooltip": tips(sample_id="", other_id="", correlation=".2f"),
     }
     side = min(max(sample_extent(samples), 160), marks.WIDTH)
     return Definition(
         "Do samples lose the same genes?",
         "The correlation of two samples' DI over the genes. It matters only where the DI is well above 0. "
-        "A blank means that a sample lost nothing.",
+        "Grey means that a sample lost nothing.",
         {"rows": study.query("di_correlations", variable=study.variable(variable))},
-        {"width": side, "height": side, "mark": "rect", "encoding": encoding},
+        {"width": side, "height": side, "mark": {"type": "rect", "invalid": None}, "encoding": encoding},
         _UNFITTED,
     )
 

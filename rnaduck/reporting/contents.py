@@ -15,6 +15,7 @@ from rnaduck.reporting.figures import Entry, Figures
 from rnaduck.reporting.methods import methods
 from rnaduck.reporting.samples import problem_samples, sample_table
 
+_IS_INTACT = "SELECT max(di) < 0.01 FROM degradation"
 _OF_SAMPLES = {
     "the map of the samples": quality.mds,
     "the assignment of reads": quality.assignment,
@@ -52,6 +53,7 @@ def page_contents(study: Outline) -> dict[str, Any]:
         "genes": len(figures.genes),
         "problems": problem_samples(study),
         "samples": sample_table(study),
+        "is_intact": "degradation" in study.results and db.value_of(study.connection, _IS_INTACT),
         "verdicts": [(question, _verdicts(study, question)) for question in study.questions],
         "missing": figures.missing,
         "methods": methods(study, has_map=sections["samples"][0] is not None),

@@ -30,6 +30,8 @@ _OF_RESULTS = {
     "spurious_loci": "Loci whose reads come from another gene were found by a classifier after GeneScissors "
     "(Zhang et al. 2013).",
 }
+_SPELLINGS = "STAR STARlong HISAT HISAT2 TopHat TopHat2 Bowtie Bowtie2 BWA Subjunc Subread GSNAP BBMap DRAGEN BLAST"
+_ALIGNERS = {name.lower(): name for name in _SPELLINGS.split()}
 _STRANDS = {"none": "unstranded", "forward": "forward-stranded", "reverse": "reverse-stranded"}
 
 
@@ -60,7 +62,7 @@ def methods(study: Outline, *, has_map: bool) -> dict[str, object]:
 def _counting(study: Outline) -> str:
     if not study.has_reads:
         return "Gene counts were imported." if study.has_counts else ""
-    aligners = _distinct(study, "SELECT aligner FROM libraries")
+    aligners = [_ALIGNERS.get(name, name) for name in _distinct(study, "SELECT aligner FROM libraries")]
     strands = [_STRANDS[strand] for strand in _distinct(study, "SELECT strand FROM libraries")]
     aligned = f"Reads had been aligned to {'transcripts' if study.on_transcripts else 'the genome'}"
     rule = (

@@ -23,6 +23,7 @@ from rnaduck.cli import commands
 
 ROOT = Path(__file__).parents[2]
 STUDY = "study.duckdb"
+_OF_SQL = "the study of SQL blocks"
 
 FENCE = re.compile(r"^ *```(\w*)\n(.*?)^ *```$", re.MULTILINE | re.DOTALL)
 _NOT_RUN = re.compile(r"(#|--) not run: \S", re.IGNORECASE)
@@ -79,11 +80,14 @@ def run(snippets, names=None):
 
 def _run_one(snippet, names):
     assert not _REACHES_OUT.search(snippet.code), "This names a server. Mark it with `# not run: the reason`."
-    if snippet.language == "python":
+    if snippet.language == "sql":
+        _run_sql(snippet.code, names)
+    elif snippet.language == "python":
+        _close_connections({_OF_SQL: names.get(_OF_SQL)})
         _run_python(snippet, names)
     else:
         _close_connections(names)
-        (_run_sql if snippet.language == "sql" else _run_shell)(snippet.code)
+        _run_shell(snippet.code)
 
 
 def _close_connections(names):
@@ -92,10 +96,12 @@ def _close_connections(names):
             value.close()
 
 
-def _run_sql(code):
-    with rnaduck.connect(STUDY) as db:
-        for statement in duckdb.extract_statements(code):
-            db.connection.execute(statement.query).fetchall()
+def _run_sql(code, names):
+    if not _is_open(names.get(_OF_SQL)):
+        _close_connections(names)
+        names[_OF_SQL] = rnaduck.connect(STUDY)
+    for statement in duckdb.extract_statements(code):
+        names[_OF_SQL].connection.execute(statement.query).fetchall()
 
 
 def _run_python(snippet, names):
@@ -146,7 +152,8 @@ def _words(command):
 
 def _run_command(program, *arguments):
     if program == "rnaduck":
-        run_rnaduck(*arguments)
+        if not (arguments[0] == "demo" and Path(arguments[-1], "report.html").exists()):  # `copy_demo` has run it.
+            run_rnaduck(*arguments)
     elif program == "cd":
         os.chdir(*arguments)
     elif program == "make":

@@ -70,7 +70,7 @@ def test_every_figure_is_drawn_and_its_sql_runs(page, study):
     open_gene(page, AWKWARD[2])
     assert page.locator("main figure").count() == page.locator("main figure:has(.marks)").count() == 13
     assert page.locator("figure").count() == page.locator("figure .sql").count() == 17
-    assert not page.locator("#missing").count()
+    assert not page.locator("#missing, #degradation .fine").count()
     for sql in texts(page, ".sql pre"):
         answers = [study.connection.execute(one).fetchall() for one in study.connection.extract_statements(sql)]
         assert any(answers), sql
@@ -151,6 +151,7 @@ def test_reads_on_transcripts(data, tmp_path):
     text = (tmp_path / "report.html").read_text()
     assert "these were aligned to transcripts" in text and "Where the reads lie" not in text
     assert str(folder.resolve()) not in text and str(tmp_path) not in text
+    assert "aligned to transcripts with Bowtie2." in text
     assert "What became of the reads" in text and "(trapezoids)" in text
 
 

@@ -21,17 +21,13 @@ from rnaduck.spurious.analysis import Analysis
 from rnaduck.spurious.examples import Trial, positions_of, truth_of
 from rnaduck.spurious.inputs import read_bases
 from rnaduck.spurious.models import read_model
-from rnaduck.udfs.spurious.redistribution import rescued_abundances
 
-# The model was trained on seeds from 1000 to 1017, and its features were chosen on those and on 801.
+# The model was trained on seeds from 1000 to 1021, and its features were chosen on those and on 801.
 SEED = 901
 ALIGNERS = ("hisat2", "hisat2-annotated", "star", "star-annotated")
 REAL = {"chrX": "human_chrX_pseudogenes", "airway": "airway_chr1_10M"}
 DEFAULT = "default, with FASTA"
-# A locus with fewer fragments would hardly be taken for expressed.
-VISIBLE = 10
-# With fewer differences from its neighbours, a variant or chance can stand in for a locus's own reads.
-SITES = 3
+_VERDICTS = "Spurious | Precision | Recall | Their fragments | Expressed flagged | Of pseudogenes | Of paralogs"
 
 Tally = defaultdict[tuple[str, ...], Counter[str]]
 
@@ -39,34 +35,23 @@ Tally = defaultdict[tuple[str, ...], Counter[str]]
 def accuracy(work: Path, data: Path, seed: int = SEED) -> Iterator[str]:
     verdicts: Tally = defaultdict(Counter)
     genes: Tally = defaultdict(Counter)
+    parts: Tally = defaultdict(Counter)
     for (genome, trial), aligner in itertools.product(_trials(work, data, seed).items(), ALIGNERS):
         bam = trial.aligned(aligner, aligner)
         for loci, annotation in (("reference", trial.annotation), ("StringTie", assemble(bam))):
-            flags, kinds, totals = _measure(trial, bam, annotation)
+            flags, kinds, groups, totals = _measure(trial, bam, annotation)
             genes[genome, loci].update(totals)
             for method, is_flagged in flags.items():
-                found = {name: int(chosen.sum()) for name, chosen in kinds.items()}
-                found |= {f"flagged {name}": int((chosen & is_flagged).sum()) for name, chosen in kinds.items()}
-                verdicts["all", "both", "all", method].update(found)
-                verdicts[genome, "both", "all", method].update(found)
-                if method == DEFAULT:
-                    verdicts[genome, loci, aligner, method].update(found)
-    yield (
-        f"\n| Genome | Loci | Aligner | Method | Spurious | Precision | Recall | The same from {VISIBLE} fragments "
-        f"| From {SITES} sites | Expressed flagged | Of pseudogenes | Of paralogs |\n" + "|---" * 12 + "|"
-    )
+                for name in ("all", genome):
+                    verdicts[name, "both", "all", method].update(_found(kinds, is_flagged, 1))
+            verdicts[genome, loci, aligner, DEFAULT].update(_found(kinds, flags[DEFAULT], 1))
+            for group, is_member in groups.items():
+                parts[group,].update(_found(kinds, flags[DEFAULT], is_member))
+    yield f"\n| Genome | Loci | Aligner | Method | {_VERDICTS} |\n" + "|---" * 11 + "|"
     for key, n in sorted(verdicts.items(), key=lambda item: (item[0][2] != "all", item[0][:3])):
-        shares = [_share(n, "flagged spurious", "flagged any"), _share(n, "flagged spurious", "spurious")]
-        visible = [_share(n, "flagged visible spurious", total) for total in ("flagged visible", "visible spurious")]
-        distinct = [
-            _share(n, "flagged distinct spurious", total) for total in ("flagged distinct", "distinct spurious")
-        ]
-        wrong = [f"{n[f'flagged {kind}']} of {n[kind]}" for kind in ("expressed", "pseudogene", "paralog")]
-        yield (
-            "| "
-            + " | ".join([*key, str(n["spurious"]), *shares, ", ".join(visible), ", ".join(distinct), *wrong])
-            + " |"
-        )
+        yield _verdict_row(key, n)
+    yield f"\n| Loci, by the {DEFAULT} | {_VERDICTS} |\n" + "|---" * 8 + "|"
+    yield from itertools.starmap(_verdict_row, parts.items())
     yield "\n| Genome | Loci | Gene P, R, F before | After | Parents' error: counts | reassigned | EM | salmon |"
     yield "|---" * 8 + "|"
     for key, n in genes.items():
@@ -142,8 +127,8 @@ def _trials(work: Path, data: Path, seed: int) -> dict[str, Trial]:
     return trials
 
 
-def _measure(trial: Trial, bam: Path, annotation: Path) -> tuple[dict, dict, Counter[str]]:
-    """For each gene of the annotation: each method's flag and what it truly is. Then sums for the other figures."""
+def _measure(trial: Trial, bam: Path, annotation: Path) -> tuple[dict, dict, dict, Counter[str]]:
+    """For each gene of the annotation: each method's flag, what it truly is, and its groups. Then other sums."""
     with rnaduck.connect() as study, warnings.catch_warnings():
         warnings.simplefilter("ignore")
         study.load(bam, annotation=annotation)
@@ -154,7 +139,7 @@ def _measure(trial: Trial, bam: Path, annotation: Path) -> tuple[dict, dict, Cou
             flags[name] = analysis.judge(model)[1]
             if not fasta:
                 flags["default, neither"] = analysis.judge(dict.fromkeys(model, model["placements"]))[1]
-        flags["default, with FASTA and threshold 0.7"] = analysis.judge(model, 0.7)[1]
+        flags |= {f"{DEFAULT}, threshold {limit}": analysis.judge(model, limit)[1] for limit in (0.5, 0.9)}
         survey, edges = analysis.survey, analysis.edge_features
         graph, size = survey.graph, survey.loci.genes
         ids, fragments = survey.ids[:size], graph.fragments[:size]
@@ -169,7 +154,7 @@ def _measure(trial: Trial, bam: Path, annotation: Path) -> tuple[dict, dict, Cou
         counts["salmon"] = _salmon(study, analysis, trial, annotation)
     by_rule = (edges["single_exon_target"] == 1) & (edges["mf_target"] > 0.9) & (edges["single_exon_assistant"] == 0)
     flags["rule"] = np.isin(np.arange(size), graph.links.sources[by_rule])
-    estimates = {"rescue and EM": rescued_abundances(graph.claims, graph.lengths)[:size]}
+    estimates = {"rescue and EM": graph.strengths[:size]}
     estimates["salmon"] = np.array([counts["salmon"].get(gene, 0) for gene in ids])
     flags |= {name: left < np.maximum(0.99, 0.05 * fragments) for name, left in estimates.items()}
     flags = {name: flagged[:size] for name, flagged in flags.items()}
@@ -186,16 +171,23 @@ def _measure(trial: Trial, bam: Path, annotation: Path) -> tuple[dict, dict, Cou
         }
     links = graph.links
     has_expressed_copy = np.isin(np.arange(size), links.sources[truth.is_expressed[links.targets]])
-    is_distinct = np.ones(len(graph.exons), bool)
-    is_distinct[graph.is_linked] = analysis.features["private_sites"] >= SITES
-    is_distinct = is_distinct[:size]
+    sites = np.full(len(graph.exons), -1)
+    sites[graph.is_linked] = analysis.features["private_sites"]
+    groups = {
+        "no edge": sites < 0,
+        "no site that tells it apart": sites == 0,
+        "one or two sites": np.isin(sites, (1, 2)),
+        "three sites or more": sites >= 3,
+        "under 10 fragments": graph.fragments < 10,
+        "10 to 99 fragments": (graph.fragments >= 10) & (graph.fragments < 100),
+        "100 fragments or more": graph.fragments >= 100,
+        "with reads of its own DNA or introns": truth.has_background,
+        "without them": ~truth.has_background,
+    }
     kinds = {
         "any": is_expressed | is_spurious,
         "spurious": is_spurious,
-        "visible": (is_expressed | is_spurious) & (fragments >= VISIBLE),
-        "visible spurious": is_spurious & (fragments >= VISIBLE),
-        "distinct": (is_expressed | is_spurious) & is_distinct,
-        "distinct spurious": is_spurious & is_distinct,
+        "fragments": is_spurious * fragments,
         "expressed": is_expressed,
         "pseudogene": is_expressed & np.array([gene not in coding for gene in matches]),
         "paralog": is_expressed & has_expressed_copy,
@@ -209,7 +201,19 @@ def _measure(trial: Trial, bam: Path, annotation: Path) -> tuple[dict, dict, Cou
         parents = [ids[locus] for locus in np.unique(assistants) if locus < size and true_counts.get(ids[locus])]
         totals["parents"] = sum(true_counts[gene] for gene in parents)
         totals.update({name: sum(abs(one[g] - true_counts[g]) for g in parents) for name, one in counts.items()})
-    return flags, kinds, totals
+    return flags, kinds, {name: is_member[:size] for name, is_member in groups.items()}, totals
+
+
+def _found(kinds: dict, is_flagged: np.ndarray, is_member: np.ndarray | int) -> dict[str, int]:
+    found = {name: int((amounts * is_member).sum()) for name, amounts in kinds.items()}
+    return found | {f"flagged {name}": int((amounts * is_member)[is_flagged].sum()) for name, amounts in kinds.items()}
+
+
+def _verdict_row(key: tuple[str, ...], n: Counter[str]) -> str:
+    shares = [_share(n, "flagged spurious", "flagged any")]
+    shares += [_share(n, f"flagged {kind}", kind) for kind in ("spurious", "fragments")]
+    wrong = [f"{n[f'flagged {kind}']} of {n[kind]}" for kind in ("expressed", "pseudogene", "paralog")]
+    return "| " + " | ".join([*key, str(n["spurious"]), *shares, *wrong]) + " |"
 
 
 def _matched_genes(analysis: Analysis, trial: Trial) -> list[str | None]:

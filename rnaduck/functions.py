@@ -23,6 +23,7 @@ _LACKS = "SELECT contains(json_serialize_plan('{call}'), 'Function with name {na
 _BRIDGE = "rnaduck.udfs.bridge"
 
 _registering = threading.Lock()
+_connections: weakref.WeakValueDictionary[int, duckdb.DuckDBPyConnection] = weakref.WeakValueDictionary()
 
 
 def register(connection: duckdb.DuckDBPyConnection) -> None:
@@ -50,6 +51,7 @@ def register(connection: duckdb.DuckDBPyConnection) -> None:
         if _lacks(connection, "FROM", name)
     ]
     connection.execute("\n".join([session, *scripts("statistics"), *queries]))
+    _connections[id(connection)] = connection
     weakref.finalize(connection, _release, id(connection))
 
 
@@ -105,7 +107,15 @@ def _spool(handle: Any, gene: Any, sample: Any, start: Any, stops: Any, depths: 
 
 
 def _compute(handle: Any, _after_filling: Any, name: Any, sheet: Any, details: Any) -> Any:
-    return sys.modules[_BRIDGE].compute(*(column[0].as_py() for column in (handle, name, sheet, details)), warn)
+    arguments = (column[0].as_py() for column in (handle, name, sheet, details))
+    return sys.modules[_BRIDGE].compute(*arguments, warn, {"spurious": _spurious})
+
+
+def _spurious(experiment: Any, session: int, request: dict[str, Any], **options: Any) -> Any:
+    """Unlike an array function, it reads the study."""
+    from rnaduck.spurious.tables import answer
+
+    return answer(_connections[session], experiment, **request, **options)
 
 
 def _lists(names: Any, arguments: Any, options: Any, session: Any) -> Any:

@@ -151,6 +151,8 @@ def _prepare(connection: db.Connection, plan: Plan, options: LoadOptions, maps: 
         drop_results(connection, "the new annotation")
     if plan.aliases:
         db.set_setting(connection, "aliases", json.dumps(plan.aliases))
+    if options.fasta:
+        db.set_setting(connection, "fasta", str(_path(options.fasta)))
     if plan.to_recount:
         drop_results(connection, "counting again")
     if plan.to_describe:

@@ -32,7 +32,7 @@ class Step(NamedTuple):
 
 
 def study_key(connection: db.Connection) -> str:
-    """Of the code and the loaded data. Paths and covariates are no part of it."""
+    """Of the code and the loaded data. The reads' paths and the covariates are no part of it."""
     return key_of(_code_digest(), db.rows_of(connection, script("steps/data_digest")))
 
 

@@ -54,7 +54,7 @@ class Study:
             lengths: effective lengths for `counts`, in the same form. They become offsets.
             exon_counts: a matrix of exons by samples.
             strand: `none`, `forward` or `reverse` for every library. `auto` goes by the sheet, or else by the reads.
-            fasta: the genome, for the bases of CRAM files.
+            fasta: the genome, for the bases of CRAM files. Its path is remembered for `spurious_genes()`.
             aliases: a file of lines `chromosome in the annotation,its name in the reads`.
             keep: further columns for `alignments`: `names`, `sequences`, and tags such as `MD`.
             alignments: whether to store the records. Counts and coverage are there either way.

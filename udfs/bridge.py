@@ -9,7 +9,7 @@ import importlib
 import itertools
 import json
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -80,8 +80,15 @@ def spool(handle: pa.Array, gene: pa.Array, sample: pa.Array, start: pa.Array, s
     return gene
 
 
-def compute(handle: int, name: str, sheet: str | None, details: str, warn: Callable[[str], None]) -> pa.Array:
-    """Call the function of that name in `tables/`, free the matrices, and return its table as one value."""
+def compute(
+    handle: int,
+    name: str,
+    sheet: str | None,
+    details: str,
+    warn: Callable[[str], None],
+    procedures: Mapping[str, Callable[..., Table]],
+) -> pa.Array:
+    """Call the named one of `procedures` or `tables/`, free the matrices, and return its table as one value."""
     call = _find(handle)
     token = cancelled.set(call.cancelled)
     try:
@@ -90,8 +97,8 @@ def compute(handle: int, name: str, sheet: str | None, details: str, warn: Calla
             parsed["options"]["spool"] = _find(spooled["handle"]).spool()
             _calls.pop(spooled["handle"], None)
         experiment = _experiment(call, json.loads(sheet or "[]"), parsed, warn)
-        module = importlib.import_module(f"{__package__}.tables.{name}")
-        return _as_arrow(getattr(module, name)(experiment, **parsed["options"]), call)
+        function = procedures.get(name) or getattr(importlib.import_module(f"{__package__}.tables.{name}"), name)
+        return _as_arrow(function(experiment, **parsed["options"]), call)
     except InputError as error:
         # SQL raises it, because DuckDB would wrap an exception's message in words about Python.
         return _as_arrow({}, call, refusal=str(error))

@@ -20,7 +20,7 @@ _OPTIONS = [
         default="auto",
         help="The strand of every library. By default the sheet or the reads decide.",
     ),
-    click.option("--fasta", metavar="FASTA", help="The genome, for the bases of CRAM files."),
+    click.option("--fasta", metavar="FASTA", help="The genome, for CRAM files and for finding silent copies."),
     click.option("--aliases", metavar="FILE", help="Lines of: chromosome in the annotation,its name in the reads."),
     click.option("--keep", metavar="FIELDS", multiple=True, help="More columns for alignments: names,sequences,MD."),
     click.option("--no-alignments", "alignments", flag_value=False, default=True, help="Do not store the records."),

@@ -15,9 +15,7 @@ from rnaduck.udfs.memory import Bytes
 
 _CONTIGS = 6
 _INTRONLESS, _SILENT_PARENTS, _WITH_REPEAT = 0.25, 0.04, 0.1
-_COPIES_OF_COPIES, _PROCESSED, _TRUNCATED, _IDENTICAL, _ANNOTATED, _EXTENDED = 0.25, 0.6, 0.5, 0.02, 0.8, 0.2
-_EXPRESSED = {"processed": 0.25, "duplicated": 0.5}
-_DIVERGENCE, _INDELS_PER_SUBSTITUTION = (0.002, 0.1), 0.08
+_COPIES_OF_COPIES, _IDENTICAL, _ANNOTATED, _INDELS_PER_SUBSTITUTION = 0.25, 0.02, 0.8, 0.08
 # Besides variants anywhere, some parents have a few that are a copy's alleles.
 _VARIANTS, _MIMICKING = 0.001, 0.25
 _SHORTEST = 300
@@ -26,6 +24,23 @@ _DONOR_SITE, _ACCEPTOR_SITE = (
     np.array([3, 3, 1, 0, 2], np.uint8),
 )  # GTAAGT ... TTCAG
 _INTRON, _EXON, _SPLICE_SITE = range(3)
+
+
+class _History(NamedTuple):
+    """How copies arise. The shares are of the copies."""
+
+    mean_copies: float
+    most_copies: int
+    processed: float
+    truncated: float
+    extended: float
+    divergence: tuple[float, float]
+    expressed: dict[str, float]
+
+
+_OLD = _History(2, 6, 0.6, 0.5, 0.2, (0.002, 0.1), {"processed": 0.25, "duplicated": 0.5})
+# Recent duplicates still have their parent's promoter.
+_RECENT = _History(4, 12, 0, 0.1, 0.05, (0.0001, 0.005), {"duplicated": 0.95})
 
 
 @dataclass(frozen=True)
@@ -60,13 +75,19 @@ class _Member(NamedTuple):
     is_annotated: bool
 
 
-def write_copy_genome(directory: str | os.PathLike[str], *, families: int = 200, seed: int = 1) -> CopyGenome:
-    """Writes the files. `simulate(annotation=genome.expressed, fasta=genome.donor)` then makes the reads."""
+def write_copy_genome(
+    directory: str | os.PathLike[str], *, families: int = 200, seed: int = 1, recent: bool = False
+) -> CopyGenome:
+    """Writes the files. `simulate(annotation=genome.expressed, fasta=genome.donor)` then makes the reads.
+
+    With `recent`, the copies are nearly identical duplicates, and nearly all are expressed.
+    """
     folder, random = Path(directory), np.random.default_rng([seed, families])
     folder.mkdir(parents=True, exist_ok=True)
     names = "genome.fa", "genes.gtf", "donor.fa", "expressed.gtf", "families.csv"
     files, repeat = CopyGenome(*(folder / name for name in names)), _random_bases(300, random)
-    members = [member for family in range(1, families + 1) for member in _family(family, repeat, random)]
+    history = _RECENT if recent else _OLD
+    members = [member for family in range(1, families + 1) for member in _family(family, history, repeat, random)]
     reference, donor, edges, annotated, expressed = [], [], [0], [], []
     rows = ["family,role,gene_id,chrom,start,stop,expressed,annotated\n"]
     for contig, numbers in enumerate(np.array_split(random.permutation(len(members)), _CONTIGS), 1):
@@ -101,19 +122,19 @@ def write_copy_genome(directory: str | os.PathLike[str], *, families: int = 200,
     return files
 
 
-def _family(family: int, repeat: Bytes, random: np.random.Generator) -> list[_Member]:
+def _family(family: int, history: _History, repeat: Bytes, random: np.random.Generator) -> list[_Member]:
     loci, roles = [_parent(repeat, random)], ["parent"]
-    for _ in range(min(random.geometric(0.5), 6)):
+    for _ in range(min(random.geometric(1 / history.mean_copies), history.most_copies)):
         copy = loci[random.integers(len(loci)) if random.random() < _COPIES_OF_COPIES else 0]
-        roles.append("processed" if random.random() < _PROCESSED else "duplicated")
+        roles.append("processed" if random.random() < history.processed else "duplicated")
         if roles[-1] == "processed":
             copy = copy.taken(copy.parts == _EXON)
         exonic = np.flatnonzero(copy.parts == _EXON)
-        if random.random() < _TRUNCATED and len(exonic) > _SHORTEST:
+        if random.random() < history.truncated and len(exonic) > _SHORTEST:
             copy = copy.taken(slice(random.choice(exonic[:-_SHORTEST]), None))
-        divergence = np.exp(random.uniform(*np.log(_DIVERGENCE))) * (random.random() >= _IDENTICAL)
+        divergence = np.exp(random.uniform(*np.log(history.divergence))) * (random.random() >= _IDENTICAL)
         copy = _mutated(copy, divergence, random)
-        if random.random() < _EXTENDED:
+        if random.random() < history.extended:
             own = _random_bases(random.integers(50, 600), random)
             copy = _Locus(
                 np.r_[own, copy.bases], np.r_[own * 0 + _EXON, copy.parts], np.r_[[-1] * len(own), copy.ancestors]
@@ -124,7 +145,7 @@ def _family(family: int, repeat: Bytes, random: np.random.Generator) -> list[_Me
         copy = loci[1].taken((loci[1].ancestors >= 0) & (loci[1].parts == _EXON))
         sites = random.permutation(np.flatnonzero(copy.bases != loci[0].bases[copy.ancestors]))[: random.integers(1, 4)]
         donors[0][copy.ancestors[sites]] = copy.bases[sites]
-    chances = [_EXPRESSED.get(role, 1 - _SILENT_PARENTS) for role in roles]
+    chances = [history.expressed.get(role, 1 - _SILENT_PARENTS) for role in roles]
     return [
         _Member(family, role, locus, donor, random.random() < chance, role == "parent" or random.random() < _ANNOTATED)
         for role, locus, donor, chance in zip(roles, loci, donors, chances, strict=True)

@@ -39,12 +39,13 @@ def gather(source: Source, survey: Survey, fasta: Path | None, thresholds: Thres
     """Every library must offer a kind of evidence, or a locus that only the others express would seem silent."""
     offers = [offer_of(library, fasta) for library in source.libraries]
     least = min(offers, key=lambda offer: list(EVIDENCE).index(offer.evidence))
-    is_deep = survey.graph.fragments >= _FEWEST_FRAGMENTS
+    graph = survey.graph
+    is_deep = graph.fragments >= _FEWEST_FRAGMENTS
     usual = np.median(survey.penalties[is_deep]) if is_deep.any() else 0
     is_divergent = is_deep & (survey.penalties > usual + _EXCESS_MISMATCHES)
     if least.evidence == "placements":
         return Evidence(least.evidence, least.lack, is_divergent)
-    links, loci = survey.graph.links, survey.loci
+    links, loci = graph.links, survey.loci
     last_images = links.images + (links.stops - links.starts - 1) * links.orientations
     exons = ragged_indices(loci.first_exon[:-1][is_divergent], np.diff(loci.first_exon)[is_divergent])
     starts = np.r_[links.starts, np.minimum(links.images, last_images), loci.starts[exons]]
@@ -66,5 +67,7 @@ def gather(source: Source, survey: Survey, fasta: Path | None, thresholds: Thres
         "expected": pileup.moments[0, places].astype(np.float64),
         "pvalue": pvalues,
     }
-    alleles = allele_features(pileup, links, survey.graph.is_rival) if least.evidence == "alleles" else {}
+    alleles = (
+        allele_features(pileup, links, graph.is_rival, graph.mapped_lengths) if least.evidence == "alleles" else {}
+    )
     return Evidence(least.evidence, least.lack, is_divergent, regions.positions(places), details, alleles, rates)

@@ -39,8 +39,8 @@ class Trial:
     families: Path | None = None
 
     @classmethod
-    def made_up(cls, folder: Path, families: int, seed: int, **settings: Any) -> "Trial":
-        genome = write_copy_genome(folder, families=families, seed=seed)
+    def made_up(cls, folder: Path, families: int, seed: int, *, recent: bool = False, **settings: Any) -> "Trial":
+        genome = write_copy_genome(folder, families=families, seed=seed, recent=recent)
         _simulate_once(folder, annotation=genome.expressed, fasta=genome.donor, format="fastq", seed=seed, **settings)
         return cls(folder, genome.fasta, genome.annotation, genome.families)
 
@@ -73,6 +73,7 @@ class Truth(NamedTuple):
 
     is_expressed: Mask  # a transcript's fragment came from it
     is_spurious: Mask  # it holds fragments, but is not expressed, nor are half of them its own background
+    has_background: Mask  # a fragment came from its own DNA or intron
 
 
 class Examples(NamedTuple):
@@ -101,9 +102,9 @@ def truth_of(analysis: Analysis, origins: pa.Table) -> Truth:
 
     is_transcript = pc.equal(origins["source"], "transcript")
     is_expressed = ends_within(origins.filter(is_transcript), loci.strands) > 0
+    background = ends_within(origins.filter(pc.invert(is_transcript)), 0 * loci.strands)
     # A fragment has two ends.
-    is_foreign = ends_within(origins.filter(pc.invert(is_transcript)), 0 * loci.strands) < survey.graph.fragments
-    return Truth(is_expressed, ~is_expressed & is_foreign)
+    return Truth(is_expressed, ~is_expressed & (background < survey.graph.fragments), background > 0)
 
 
 def examples_of(trial: Trial, bam: Path, *, assembled: bool) -> Iterator[Examples]:

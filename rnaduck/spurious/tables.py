@@ -13,6 +13,7 @@ from rnaduck.spurious.inputs import read_bases
 from rnaduck.spurious.models import read_model
 from rnaduck.spurious.placements import read_fragments
 from rnaduck.udfs.columns import ragged_indices
+from rnaduck.udfs.errors import InputError
 from rnaduck.udfs.experiment import Experiment, Floats, Mask, Table
 from rnaduck.udfs.spurious import loci as k
 from rnaduck.udfs.spurious import rescue
@@ -31,13 +32,16 @@ _READS_PER_LIBRARY = 10_000_000_000
 def answer(connection: Connection, experiment: Experiment, name: str, database: str, **options: Any) -> Table:
     limits = [options.pop(option, None) for option in ("min_depth", "min_mismatches", "max_pvalue")]
     if any(not isinstance(limit, int | float | None) for limit in [*limits, options.get("threshold")]):
-        raise RnaduckError("threshold, min_depth, min_mismatches and max_pvalue must be numbers.")
+        raise InputError("threshold, min_depth, min_mismatches and max_pvalue must be numbers.")
     thresholds = Thresholds._make(
         usual if limit is None else limit for limit, usual in zip(limits, Thresholds(), strict=True)
     )
     fasta, unannotated = options.pop("fasta"), options.pop("unannotated")
-    analysis = Analysis.of(connection, database, experiment.sample_ids, fasta, unannotated is not False, thresholds)
-    columns = _TABLES[name](analysis, experiment, **options)
+    try:
+        analysis = Analysis.of(connection, database, experiment.sample_ids, fasta, unannotated is not False, thresholds)
+        columns = _TABLES[name](analysis, experiment, **options)
+    except RnaduckError as error:
+        raise InputError(str(error)) from None
     return {key: one.astype(np.float64) if isinstance(one, np.ndarray) else one for key, one in columns.items()}
 
 

@@ -38,8 +38,9 @@ _LIBRARIES: tuple[dict[str, Any], ...] = (
     {"read_length": 150, "strand": "none", "skew": 1.5},
 )
 _BACKGROUND = {"intronic": 0.04, "intergenic": 0.01}
-# Every third turn of the aligners has fewer families, which are then covered more deeply.
-_FAMILIES, _DEEP_FAMILIES = 250, 60
+# The families of each turn of the aligners, and whether they are recent duplicates. Fewer are covered more deeply.
+_FAMILIES = 250
+_TURNS = ((_FAMILIES, False), (_FAMILIES, False), (60, False), (50, True))
 _log = logging.getLogger("rnaduck")
 
 
@@ -50,11 +51,11 @@ def train(
     fasta: PathLike | None = None,
     aligners: Sequence[str] = (),
     classifier: str = "forest",
-    rounds: int = 18,
+    rounds: int = 22,
     fragments: int = 100_000,
     read_length: int | None = None,
     assemble: bool = True,
-    false_removals: float = 0.01,
+    false_removals: float = 0.02,
     compare: bool = False,
     seed: int = 1,
     work: PathLike | None = None,
@@ -158,7 +159,8 @@ def _simulate(
         if genome:
             trial = Trial.on_genome(folder, unpacked[0], unpacked[1], **settings)
         else:
-            trial = Trial.made_up(folder, _DEEP_FAMILIES if number // len(ALIGNERS) % 3 == 2 else _FAMILIES, **settings)
+            families, recent = _TURNS[number // len(ALIGNERS) % len(_TURNS)]
+            trial = Trial.made_up(folder, families, recent=recent, **settings)
         bam = trial.aligned(aligner, aligner if aligner in ALIGNERS else _digest(aligner), own if genome else None)
         yield from ((0 if genome else number, one) for one in examples_of(trial, bam, assembled=assemble))
     # An ideal aligner, and single reads.

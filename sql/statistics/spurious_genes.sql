@@ -70,6 +70,8 @@ _rna_loci AS (
             'flawed_excess': unnest(answer.numbers['flawed_excess']),
             'junction_share': unnest(answer.numbers['junction_share']),
             'spliced_share': unnest(answer.numbers['spliced_share']),
+            'likelihood_gain': unnest(answer.numbers['likelihood_gain']),
+            'won_share': unnest(answer.numbers['won_share']),
             'private_sites': unnest(answer.numbers['private_sites']),
             'covered_sites': unnest(answer.numbers['covered_sites']),
             'supported_sites': unnest(answer.numbers['supported_sites']),
@@ -82,7 +84,9 @@ _rna_loci AS (
             'minor_sites': unnest(answer.numbers['minor_sites']),
             'minor_excess': unnest(answer.numbers['minor_excess']),
             'refuting_sites': unnest(answer.numbers['refuting_sites']),
-            'own_share_bound': unnest(answer.numbers['own_share_bound'])
+            'own_share_bound': unnest(answer.numbers['own_share_bound']),
+            'own_allele_odds': unnest(answer.numbers['own_allele_odds']),
+            'own_allele_reads': unnest(answer.numbers['own_allele_reads'])
         } AS features
     FROM _rna_found AS answer
 ),

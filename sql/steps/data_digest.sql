@@ -12,5 +12,5 @@ SELECT
     (SELECT sum(hash(gene)) FROM _rna.genes AS gene) AS genes,
     (
         SELECT sum(hash(setting)) FROM _rna.settings AS setting
-        WHERE setting.name IN ('annotation', 'aliases')
+        WHERE setting.name IN ('annotation', 'aliases', 'fasta')
     ) AS settings;

@@ -72,6 +72,33 @@ def test_only_the_samples_of_the_sheet_are_pooled(study):
         assert sum(part.get(gene, 0) for part in parts) == fragments
 
 
+def test_the_analysis_follows_the_study_and_its_remembered_genome(study, simulation, tmp_path):
+    fasta = tmp_path / "genome.fa"
+    fasta.write_bytes(simulation.fasta.read_bytes())
+    query = "SELECT any_value(evidence), sum(fragments) FILTER (annotated) FROM spurious_genes()"
+    with rnaduck.connect() as growing:
+        growing.load(simulation.reads["control_1"], annotation=simulation.annotation)
+        [(evidence, of_one)] = growing.sql(query).fetchall()
+        assert evidence == "placements"
+        growing.load(simulation.reads["treated_1"], fasta=fasta)
+        [(evidence, of_two)] = growing.sql(query).fetchall()
+        assert evidence == "alleles" and of_two > 1.5 * of_one
+        assert study.sql(query).fetchall()[0][1] > 1.5 * of_two
+        fasta.unlink()
+        growing.sql("INSERT INTO _rna.excluded_samples BY NAME SELECT max(sample_id) AS sample_id FROM samples")
+        assert growing.sql(query).fetchall() == [("placements", of_one)]
+
+
+def test_no_fragment_is_lost_or_doubled_by_reassigning(study):
+    query = """
+        WITH none AS (SELECT '' AS gene_id, false AS spurious)
+        SELECT sum(count) FROM reassigned_counts({}) SEMI JOIN (FROM loci WHERE score IS NOT NULL) USING (gene_id)
+    """
+    [(before,)], [(after,)] = (study.sql(query.format(loci)).fetchall() for loci in ("'none'", "'loci'"))
+    [(made,)] = study.sql("SELECT sum(count) FROM truth JOIN loci USING (gene_id) WHERE score IS NOT NULL").fetchall()
+    assert (before, after) == pytest.approx((made, made), rel=0.03)
+
+
 def test_an_attached_study_needs_no_scikit_learn(study, simulation):
     program = """if True:
         import duckdb, rnaduck, sys

@@ -9,6 +9,8 @@ from rnaduck.spurious import fitting
 from rnaduck.udfs.spurious.classifier import Classifier, squashed
 from rnaduck.udfs.spurious.features import spare_one
 from rnaduck.udfs.spurious.mismatches import Thresholds, estimate_error_rates, mismatch_pvalues
+from rnaduck.udfs.spurious.redistribution import likelihood_gains, rescued_abundances
+from rnaduck.udfs.spurious.rescue import FLAWED, LOCUS_SHIFT, RESCUED, Claims
 from tests.spurious import twin
 
 
@@ -63,6 +65,17 @@ def test_plain_data_predicts_as_scikit_learn_does(kind):
         assert ((found > 0.5) == (margins > 0)).mean() > 0.97
     else:
         assert found == pytest.approx(estimator.predict_proba(rows)[:, 1], abs=5e-5)
+
+
+def test_a_copy_gains_nothing_from_its_parents_reads_with_errors():
+    """The parent has 700 flawless fragments and 300 flawed ones, which all fit the copy. A third locus has its own."""
+    copy = 1 << LOCUS_SHIFT | RESCUED
+    words = np.array([0, copy, FLAWED, copy | FLAWED, 2 << LOCUS_SHIFT], np.int32)
+    claims, lengths = Claims(np.array([700, 300, 5]), np.array([0, 2, 4, 5]), words), np.array([1000, 200, 500])
+    abundances = rescued_abundances(claims, lengths)
+    assert abundances == pytest.approx([1000, 0, 5], abs=0.01)
+    parent, silent, weak = likelihood_gains(claims, lengths, abundances)
+    assert parent > weak > 20 and silent < 0.01
 
 
 def test_a_component_that_is_flagged_whole_keeps_its_lowest_score():

@@ -1,5 +1,7 @@
 """Direct evidence of expression: reads that carry a locus's own base where its stronger neighbours have another."""
 
+from collections.abc import Callable
+
 import numpy as np
 from scipy import special
 
@@ -25,6 +27,8 @@ ALLELE_FEATURES = (
     "minor_excess",
     "refuting_sites",
     "own_share_bound",
+    "own_allele_odds",
+    "own_allele_reads",
 )
 
 _SUPPORTED_BELOW = 0.01
@@ -32,12 +36,16 @@ _SUPPORTED_BELOW = 0.01
 _MIMICS, _MINOR_SHARE = 2, 0.35
 # With so many reads placed there, a site should show the locus's own base.
 _REFUTING_DEPTH = 5
-# Of the 436 such genes in the default model's training, 434 were spurious.
 _REFUTED = 0.99
+# The shares of its family's reads that an expressed locus may have, all as likely.
+_SHARES = np.geomspace(3e-4, 1, 12)
+# A site's count is negative binomial, of this size, unless a variant makes it anything.
+_SIZE, _VARIANT = 8, 0.05
+_READ_LENGTH = 100
 _LOCUS, _OWN, _PRIMARY, _FAMILY, _DEPTH = range(5)
 
 
-def allele_features(pileup: Pileup, links: PositionMap, is_rival: Mask) -> dict[str, Floats]:
+def allele_features(pileup: Pileup, links: PositionMap, is_rival: Mask, mapped_lengths: Longs) -> dict[str, Floats]:
     """One value for each locus. `is_rival` says, for each edge, whether its target may be the source's true origin."""
     regions, size = pileup.regions, len(links.first_edge) - 1
     places = regions.places(links.starts), regions.places(links.images)
@@ -58,6 +66,10 @@ def allele_features(pileup: Pileup, links: PositionMap, is_rival: Mask) -> dict[
     # A variant of the parent is in half of the family's reads, or in all.
     supported, is_minor = total(is_supported), own < _MINOR_SHARE * family
     median = np.r_[own / np.maximum(family, 1), 0][np.where(number > 0, last - 1 - number // 2, -1)]
+    # The sites under one read are not independent.
+    sites_per_read = np.maximum(1, number * _READ_LENGTH / np.maximum(mapped_lengths, _READ_LENGTH))
+    likelihood = _site_likelihood(own, family, expected)
+    log_ratios = np.array([total(likelihood(share)) for share in _SHARES]) - total(likelihood(0))
     columns = (
         number.astype(np.float64),
         total(primary > 0),
@@ -72,8 +84,22 @@ def allele_features(pileup: Pileup, links: PositionMap, is_rival: Mask) -> dict[
         (total(own * is_minor) + 0.1) / (total(expected * is_minor) + 0.1),
         total(~is_supported & (depth >= _REFUTING_DEPTH)),
         (total(own * is_kept) + 1) / (total(family * is_kept) + 1),
+        special.logsumexp(log_ratios / sites_per_read, axis=0, b=1 / len(_SHARES)),
+        total(np.maximum(own - expected, 0)) / sites_per_read,
     )
     return dict(zip(ALLELE_FEATURES, columns, strict=True))
+
+
+def _site_likelihood(own: Longs, family: Longs, errors: Floats) -> Callable[[float], Floats]:
+    """The log chance of each site's count of own bases, given the locus's share of its family's reads."""
+    ways = special.gammaln(own + _SIZE) - special.gammaln(_SIZE) - special.gammaln(own + 1) + np.log1p(-_VARIANT)
+    by_variant = np.log(_VARIANT / (family + 1))
+
+    def given(share: float) -> Floats:
+        odds = (share * family + errors) / _SIZE + 1e-10
+        return np.asarray(np.logaddexp(ways + own * np.log(odds) - (own + _SIZE) * np.log1p(odds), by_variant))
+
+    return given
 
 
 def with_refutations(scores: Floats, features: dict[str, Floats]) -> Floats:

@@ -9,7 +9,7 @@ from ..experiment import Floats, Mask
 from .alleles import ALLELE_FEATURES
 from .loci import Longs
 from .position_map import PositionMap
-from .redistribution import rescued_abundances
+from .redistribution import likelihood_gains, rescued_abundances
 from .rescue import FLAWED, GAP, JUNCTION, RESCUED, TIED, Claims
 
 Columns = dict[str, Floats]
@@ -23,7 +23,7 @@ PAPER_FEATURES = (
 LOCUS_FEATURES = (
     *("fragments", "retained", "strength_ratio", "unexplained_share", "outside_fragments", "own_fragments"),
     *("own_share", "own_ratio", "assistant_only", "tied_share", "mean_gap", "flawed_share", "flawed_excess"),
-    *("junction_share", "spliced_share"),
+    *("junction_share", "spliced_share", "likelihood_gain", "won_share"),
 )
 # A share of the library depends on the size of the genome, which the training data does not have.
 _PORTABLE = [name for name in PAPER_FEATURES if name not in ("nr_assistant", "nr_target", *MISMATCH_FEATURES)]
@@ -59,9 +59,22 @@ class Graph:
         return self._total(~self.claims.has(RESCUED))
 
     @cached_property
+    def mapped_lengths(self) -> Longs:
+        """Each locus's longest map."""
+        links, longest = self.links, np.zeros_like(self.lengths)
+        of_edges = np.bincount(links.run_edges(), links.stops - links.starts, len(links.sources))
+        np.maximum.at(longest, links.sources, of_edges.astype(np.int64))
+        return longest
+
+    @cached_property
+    def reaches(self) -> Longs:
+        """The bases on which each locus has claims. By its covered ones alone, a bare copy would outbid its parent."""
+        return np.maximum(self.lengths, self.mapped_lengths)
+
+    @cached_property
     def strengths(self) -> Floats:
         """Each locus's fragments after rescue and EM."""
-        return rescued_abundances(self.claims, self.lengths)
+        return rescued_abundances(self.claims, self.reaches)
 
     @cached_property
     def ranks(self) -> Longs:
@@ -148,6 +161,8 @@ class Graph:
             (flawed - usual * best) / np.sqrt(best + 1),
             total(is_best & at_junction) / np.maximum(best, 1),
             total(is_best & claims.has(JUNCTION)) / np.maximum(best, 1),
+            likelihood_gains(claims, self.reaches, self.strengths)[linked],
+            (self.strengths[linked] + 0.1) / (self._total(np.ones(len(ranks)))[linked] + 0.1),
         )
         return dict(zip(LOCUS_FEATURES, columns, strict=True))
 

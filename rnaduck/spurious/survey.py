@@ -33,6 +33,8 @@ _WAVE = 6
 _VOTERS, _VOTERS_EACH = 400, 10
 # A longer cluster is an intron, and its sequence is not searched.
 _LONGEST_COPY = 10_000
+# Fragments for each base. More outside the loci tell of genes that the annotation lacks, and not of DNA.
+_MOST_BACKGROUND = 0.005
 
 
 @dataclass(frozen=True)
@@ -77,7 +79,8 @@ def survey(source: Source, fasta: Path | None, *, unannotated: bool) -> Survey:
     in_runs = rescue.covered_bases(tallies.covered, links.spliced_starts, links.stops - links.starts)
     mapped = np.bincount(links.run_edges(), in_runs, len(links.sources)).astype(np.int64)
     lengths = np.where(covered > 0, covered, np.diff(loci.edges))
-    graph = Graph(links, pooled, aligned, exons, lengths, tallies.shared, tallies.rescued, mapped)
+    background = min((aligned - pooled.fragments.sum()) / axis.length, _MOST_BACKGROUND) * np.diff(loci.edges)
+    graph = Graph(links, pooled, aligned, exons, lengths, background, tallies.shared, tallies.rescued, mapped)
     return Survey(axis, genes, loci, graph, claims, tallies.penalties / 2 / np.maximum(tallies.bases, 1))
 
 

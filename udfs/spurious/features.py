@@ -24,6 +24,7 @@ LOCUS_FEATURES = (
     *("fragments", "retained", "strength_ratio", "unexplained_share", "outside_fragments", "own_fragments"),
     *("own_share", "own_ratio", "assistant_only", "tied_share", "mean_gap", "flawed_share", "flawed_excess"),
     *("junction_share", "spliced_share", "likelihood_gain", "won_share"),
+    *("own_to_background", "gain_to_background", "outside_to_background", "strength_to_background"),
 )
 # A share of the library depends on the size of the genome, which the training data does not have.
 _PORTABLE = [name for name in PAPER_FEATURES if name not in ("nr_assistant", "nr_target", *MISMATCH_FEATURES)]
@@ -45,6 +46,7 @@ class Graph:
     # For each locus:
     exons: Longs
     lengths: Longs  # covered bases if it has an edge, else all
+    background: Floats  # the fragments that its DNA alone would give
     # For each edge:
     shared: Longs
     rescued: Longs
@@ -145,6 +147,8 @@ class Graph:
         own, flawed = total(is_best & ~is_flawed & ~at_junction), total(is_best & is_flawed)
         assistant_only = self.rescued[self.links.reverse()[self.decisive]]
         usual = flawed.sum() / max(best.sum(), 1)
+        gains = likelihood_gains(claims, self.reaches, self.strengths)[linked]
+        amounts = own, gains, total(is_outside), self.strengths[linked]
         columns = (
             fragments,
             self.strengths[linked] / fragments,
@@ -161,8 +165,9 @@ class Graph:
             (flawed - usual * best) / np.sqrt(best + 1),
             total(is_best & at_junction) / np.maximum(best, 1),
             total(is_best & claims.has(JUNCTION)) / np.maximum(best, 1),
-            likelihood_gains(claims, self.reaches, self.strengths)[linked],
+            gains,
             (self.strengths[linked] + 0.1) / (self._total(np.ones(len(ranks)))[linked] + 0.1),
+            *((amount + 0.5) / (self.background[linked] + 0.5) for amount in amounts),
         )
         return dict(zip(LOCUS_FEATURES, columns, strict=True))
 

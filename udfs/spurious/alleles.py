@@ -36,7 +36,8 @@ _SUPPORTED_BELOW = 0.01
 _MIMICS, _MINOR_SHARE = 2, 0.35
 # With so many reads placed there, a site should show the locus's own base.
 _REFUTING_DEPTH = 5
-_REFUTED = 0.99
+# Of the 474 such genes in the default model's training, 464 were spurious.
+_REFUTED = 0.98
 # The shares of its family's reads that an expressed locus may have, all as likely.
 _SHARES = np.geomspace(3e-4, 1, 12)
 # A site's count is negative binomial, of this size, unless a variant makes it anything.
@@ -107,7 +108,7 @@ def with_refutations(scores: Floats, features: dict[str, Floats]) -> Floats:
 
     A classifier hesitates there if a variant gives the locus thousands of reads, since few simulations are as deep.
     """
-    is_refuted = (features["refuting_sites"] >= 5) & (features["own_depth_share"] < 0.02)
+    is_refuted = (features["refuting_sites"] >= 5) & (features["median_own_share"] < 0.001)
     return np.where(is_refuted & (features["unexplained_share"] < 0.05), np.maximum(scores, _REFUTED), scores)
 
 

@@ -27,6 +27,8 @@ SUITES = {
     "export": "export.run",
     "report": "report.run",
     **{f"pseudogene_{name}": f"pseudogenes.{name}" for name in ("accuracy", "real_reads", "speed")},
+    "findings": "findings.false_discoveries",
+    "whole_run": "whole_run.run",
     "crashes": "crashes.run",
     **{name: f"cohorts.{name}" for name in ("many_samples", "job_array", "dask_workers")},
 }

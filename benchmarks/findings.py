@@ -6,7 +6,6 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
-import duckdb
 import pyarrow as pa
 
 import rnaduck
@@ -26,7 +25,7 @@ WITH genes AS (
         coalesce(truth.log2fc * peer.log2fc > 0, false) AS peer_is_right,
         coalesce(truth.log2fc * if(verdict = 'hidden', ours.corrected_log2fc, ours.log2fc) > 0, false) AS is_right,
         if(coalesce(truth.share, 0) = 0, 'silent', if(truth.role != '', 'family', 'other')) AS kind
-    FROM findings AS ours
+    FROM query_table($findings) AS ours
     JOIN read_csv($peer) AS peer USING (gene_id)
     LEFT JOIN read_csv($truth) AS truth USING (gene_id)
 )
@@ -46,24 +45,32 @@ def false_discoveries(work: Path, data: Path) -> Iterator[str]:
     for design, seeds in SEEDS.items():
         yield f"\n{_row(*_HEADING)}\n{'|---' * len(_HEADING)}|"
         for name, make in (("clean", clean_study), ("confounded", confounded_study)):
-            tallies = {seed: tally(make(work, design, seed), work) for seed in seeds}
+            both = {seed: tally(make(work, design, seed), work) for seed in seeds}
+            tallies = {seed: counted for seed, (counted, _) in both.items()}
             total = sum(tallies.values(), Counter())
             for seed, counted in (tallies | {"all": total} if len(seeds) > 1 else tallies).items():
                 yield _row(f"{design}, {name}", seed, *_cells(counted))
+        yield _row(f"{design}, confounded, no biotypes", "all", *_cells(sum((b for _, b in both.values()), Counter())))
         for test in ("plain", "holds"):
             silent, family, other = (total[f"{test} {kind}"] for kind in ("silent", "family", "other"))
             yield f"\nFalse calls, {test}: {silent} silent genes, {family} others in families, {other} in none."
 
 
-def tally(study: AlignedStudy, work: Path) -> Counter[str]:
+def tally(study: AlignedStudy, work: Path) -> tuple[Counter[str], Counter[str]]:
+    """With the annotation's biotypes and without, since they give the planted copies away as pseudogenes."""
     files = {sample: study.star(sample) for sample in study.samples}
     sheet = {"sample": [*files], "bam": [*map(str, files.values())], "condition": [name[:7] for name in files]}
     with tempfile.TemporaryDirectory(dir=work) as folder, warnings.catch_warnings(action="ignore"):
         database = Path(folder, "study.duckdb")
         rnaduck.run(database, annotation=study.annotation, samples=pa.table(sheet))
         inputs = {"peer": str(_plain_pipeline(study, [*files.values()])), "truth": str(study.folder / "true_genes.csv")}
-        with duckdb.connect(database) as connection:
-            return Counter(dict(connection.execute(_TALLY, inputs).fetchall()))
+        with rnaduck.connect(database) as db:
+            db.sql("UPDATE _rna.genes SET biotype = NULL; CREATE TABLE blind AS FROM audit('treated', 'control')")
+            told, blind = (
+                Counter(dict(db.sql(_TALLY, params={**inputs, "findings": name}).fetchall()))
+                for name in ("findings", "blind")
+            )
+        return told, blind
 
 
 def _plain_pipeline(study: AlignedStudy, files: list[Path]) -> Path:

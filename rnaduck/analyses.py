@@ -4,6 +4,7 @@ import contextlib
 import functools
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from pathlib import Path
 
 import duckdb
 import pyarrow as pa
@@ -14,7 +15,7 @@ from rnaduck.errors import RnaduckError, RnaduckWarning, warn
 from rnaduck.progress import progress_bar
 from rnaduck.questions import Question
 from rnaduck.results import digest_of_samples, remove_results, stored_results
-from rnaduck.steps import Step, key_of, remember_steps, study_key
+from rnaduck.steps import Step, files_key, key_of, remember_steps, study_key
 from rnaduck.udfs.comparison import alone
 from rnaduck.udfs.formula import parse_formula
 
@@ -55,10 +56,11 @@ class Analysis:
                     self._step("fuzzy_results", question, self._query, _FUZZY, _parameters(question, "fuzzy"))
             with self._optional("degradation"):
                 self._step("degradation", None, self._query, _DEGRADATION)
+            files = files_key(self.connection)
             with self._optional("spurious_loci"):
-                self._step("spurious_loci", None, self._query, _LOCI)
+                self._step("spurious_loci", None, self._query, _LOCI, needs=files)
             for question, rows in zip(questions, plain, strict=True):
-                self._step("findings", question, self._audit, question, rows)
+                self._step("findings", question, self._audit, question, rows, needs=(files, self._refusals()))
         for message in dict.fromkeys(message for step in self.steps for message in step.warnings):
             warn(message)
 
@@ -82,9 +84,12 @@ class Analysis:
         new = [step for step in self.steps if step.key not in self.earlier]
         return [f"{step.table} {step.comparison or ''}".strip() for step in new]
 
-    def _step(self, table: str, question: Question | None, make: Callable[..., pa.Table], *given: object) -> pa.Table:
-        covariates = covariates_of(self.connection, [question] if question else [])
-        key = key_of(self._study_key, table, question, self.excluded, digest_of_samples(self.connection, covariates))
+    def _step(
+        self, table: str, question: Question | None, make: Callable[..., pa.Table], *given: object, needs: object = None
+    ) -> pa.Table:
+        """`needs` is what the rows depend on besides the study and the question."""
+        samples = digest_of_samples(self.connection, covariates_of(self.connection, [question] if question else []))
+        key = key_of(self._study_key, table, question, self.excluded, samples, needs)
         step = self.earlier.get(key)
         if step is None:
             with warnings.catch_warnings(record=True, action="always", category=RnaduckWarning) as said:
@@ -107,7 +112,10 @@ class Analysis:
             if "Python exception" in str(refusal):
                 raise
             self.steps = [step for step in self.steps if step.table != table]
-            self.skipped[table] = str(refusal).removeprefix("Invalid Input Error: ")
+            self.skipped[table] = _without_folders(self.connection, str(refusal).removeprefix("Invalid Input Error: "))
+
+    def _refusals(self) -> dict[str, str | None]:
+        return {name: self.skipped.get(name) for name in ("degradation", "spurious_loci")}
 
     def _audit(self, question: Question, plain: pa.Table) -> pa.Table:
         inputs = self._audit_inputs
@@ -118,8 +126,7 @@ class Analysis:
     @functools.cached_property
     def _audit_inputs(self) -> dict[str, pa.Table]:
         """What all comparisons share."""
-        refusals = {name: self.skipped.get(name) for name in ("degradation", "spurious_loci")}
-        obstacles = self._query("FROM _rna_obstacles(NULL, NULL, $degradation, $spurious_loci)", refusals)
+        obstacles = self._query("FROM _rna_obstacles(NULL, NULL, $degradation, $spurious_loci)", self._refusals())
         made = {step.table: step.rows for step in self.steps}
         losses = made["degradation"] if obstacles["degradation"].null_count else self._query(_NO_LOSSES)
         loci = made["spurious_loci"] if obstacles["silent_copies"].null_count else self._query(_NO_LOCI)
@@ -149,8 +156,7 @@ def store_exclusions(connection: db.Connection, excluded: Sequence[str]) -> None
 def warn_of_uneven_degradation(connection: db.Connection, questions: Sequence[Question]) -> None:
     """`de_results` is the plain test, which takes a loss of RNA on one side for a change."""
     for question in questions:
-        parameters = {"variable": question.variable, "target": question.target, "reference": question.reference}
-        share = db.value_of(connection, script("steps/uneven_degradation"), parameters)
+        share = db.value_of(connection, script("steps/uneven_degradation"), {"comparison": question.comparison})
         if share and share > _UNEVEN_SHARE_TO_WARN:
             warn(
                 f"{question.comparison}: in {share:.0%} of the genes one side is more degraded than the other, which "
@@ -163,6 +169,14 @@ def refuse_foreign_results(connection: db.Connection) -> None:
     for name in TABLES:
         if name not in own and db.value_of(connection, "SELECT _rna_exists(?)", [name]):
             raise RnaduckError(f"The database has a {name} that `run` did not make. Rename it, or drop it.")
+
+
+def _without_folders(connection: db.Connection, text: str) -> str:
+    """A refusal goes into `findings` and the report, which people pass on."""
+    query = "SELECT path FROM _rna.libraries UNION SELECT value FROM _rna.settings WHERE name = 'fasta'"
+    for path in sorted((path for (path,) in connection.sql(query).fetchall() if path), key=len, reverse=True):
+        text = text.replace(path, Path(path).name)
+    return text
 
 
 def _by_groups(question: Question) -> Question:

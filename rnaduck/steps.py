@@ -1,11 +1,13 @@
 """The steps of `run`, and which of them an earlier run has done already.
 
-A step's key is a digest of all that its rows depend on: the code, the data, the fitted samples and its own arguments.
+A step's key is a digest of all that its rows depend on: the code, the data, the fitted samples, its own arguments, and
+any file that it reads again.
 """
 
 import functools
 import hashlib
 import json
+import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -14,10 +16,10 @@ import pyarrow as pa
 
 from rnaduck import database as db
 from rnaduck.catalog import script
+from rnaduck.parts import stamp_of
 from rnaduck.results import stored_results
 
 _PACKAGE = Path(__file__).parent
-_CODE = ("analyses.py", "spurious", "sql/statistics", "sql/views", "sql/steps", "udfs")
 _SETTING = "steps"
 
 
@@ -34,6 +36,14 @@ class Step(NamedTuple):
 def study_key(connection: db.Connection) -> str:
     """Of the code and the loaded data. Paths and covariates are no part of it."""
     return key_of(_code_digest(), db.rows_of(connection, script("steps/data_digest")))
+
+
+def files_key(connection: db.Connection) -> str:
+    """Of what `spurious_genes` finds outside the study: the genome, and which files of reads are still as loaded."""
+    query = "SELECT path, stamp FROM _rna.libraries WHERE kind = 'alignments' ORDER BY sample_id, checksum"
+    at_hand = [stamp is not None and stamp_of(Path(path)) == stamp for path, stamp in connection.sql(query).fetchall()]
+    fasta = db.get_setting(connection, "fasta")
+    return key_of(at_hand, stamp_of(Path(fasta)) if fasta else None)
 
 
 def key_of(*parts: object) -> str:
@@ -68,7 +78,8 @@ def remember_steps(connection: db.Connection, steps: Sequence[Step]) -> None:
 
 
 def _digest_of(connection: db.Connection, table: str) -> str:
-    return str(db.value_of(connection, f"SELECT sum(hash(_rna_row)) FROM {table} AS _rna_row"))
+    cells = db.value_of(connection, f"SELECT sum(hash(_rna_row)) FROM {table} AS _rna_row")
+    return key_of(connection.table(table).columns, cells)
 
 
 def _stored_rows(connection: db.Connection, step: Mapping[str, Any]) -> pa.Table:
@@ -80,6 +91,6 @@ def _stored_rows(connection: db.Connection, step: Mapping[str, Any]) -> pa.Table
 @functools.cache
 def _code_digest() -> str:
     """The version would not do: it stays the same between two installations from the repository."""
-    paths = [path for name in _CODE for path in (_PACKAGE / name, *sorted((_PACKAGE / name).rglob("*")))]
-    sources = [path.read_bytes() for path in paths if path.is_file() and "__pycache__" not in path.parts]
+    paths = [Path(folder, name) for folder, _, names in os.walk(_PACKAGE, followlinks=True) for name in names]
+    sources = [path.read_bytes() for path in sorted(paths) if path.parent.name != "__pycache__" and path.is_file()]
     return hashlib.sha256(b"\0".join(sources)).hexdigest()

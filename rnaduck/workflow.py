@@ -12,10 +12,11 @@ import duckdb
 import pyarrow as pa
 
 from rnaduck import database as db
+from rnaduck import resources
 from rnaduck.analyses import METHOD, Analysis, covariates_of, refuse_foreign_results, warn_of_uneven_degradation
 from rnaduck.errors import RnaduckError, warn
 from rnaduck.files import refuse_to_overwrite, written_whole
-from rnaduck.options import LoadOptions
+from rnaduck.options import LoadOptions, PathLike
 from rnaduck.planning import read_sheet
 from rnaduck.questions import Question, settle_questions
 from rnaduck.results import OutdatedResults, remember_covariates, stored_results
@@ -31,6 +32,7 @@ DEMO_STUDY = "study.duckdb"
 DEMO_REPORT = "report.html"
 
 _DEMO_MARK = ".rnaduck-demo"
+_LIMITS = ("threads", "memory", "scheduler")
 
 
 def run(
@@ -55,22 +57,35 @@ def run(
         exclude: samples to keep in the tables but out of every fit.
         report: an HTML file to write the study's report to.
         table: `findings` to get the audited results in place of the plain test. Both are stored.
-        load_options: those of `Study.load`.
+        load_options: those of `Study.load`. Here `threads`, `memory` and `scheduler` hold for the whole run.
 
     >>> results = rnaduck.run("study.duckdb", annotation="genes.gtf.gz", samples="samples.csv")
     """
     if table not in get_args(Returned):
         raise RnaduckError(f"table must be one of {listing(get_args(Returned))}, not {table!r}.")
-    excluded = sorted(set(_as_list(exclude)))
+    limits = {name: given for name in _LIMITS if (given := load_options.pop(name, None)) is not None}
+    # `using` is for the whole process, which a run without limits should leave alone.
+    with resources.using(**limits) if limits else contextlib.nullcontext():
+        return _run(database, design, _as_list(compare), sorted(set(_as_list(exclude))), report, table, load_options)
+
+
+def _run(
+    database: PathLike,
+    design: str | None,
+    compare: list[str],
+    excluded: list[str],
+    report: PathLike | None,
+    table: Returned,
+    load_options: dict[str, Any],
+) -> pa.Table:
     options = LoadOptions(**load_options)
     given = read_sheet(options)  # only here, since it may be a pipe
     # A mistake must not leave an empty file behind.
     with connect(database if Path(database).exists() else None) as study:
         sheet = _fitted_samples(study.connection, given.samples, excluded)
-        questions = settle_questions(sheet, design, _as_list(compare))
+        questions = settle_questions(sheet, design, compare)
         _require_genes(study.connection, options, [library.path for library in given.libraries])
         refuse_foreign_results(study.connection)
-    inputs = (options.annotation, options.transcript_map, options.counts, options.lengths, options.exon_counts)
     if report is not None:
         _check_report_path(Path(report), Path(database), options, [library.path for library in given.libraries])
     with connect_to_load(database) as study:
@@ -78,7 +93,7 @@ def run(
         # Loading drops every result, also those that the change does not touch.
         earlier = earlier_steps(connection)
         with _replacing_results(connection):
-            if given.samples.num_rows or any(source is not None for source in inputs):
+            if given.samples.num_rows or _changes_the_study(options):
                 study.load(**{**load_options, "samples": given})
             _warn_of_dropped_choices(connection, questions[0].design if design is None else None, excluded)
             analysis = Analysis(connection, excluded, earlier)
@@ -108,6 +123,12 @@ def demo(directory: str | os.PathLike[str], *, table: Returned = "de_results", p
         mark.write_text(json.dumps({"annotation": simulation.annotation.name, "samples": simulation.samples.name}))
     inputs: dict[str, Any] = {option: Path(directory, name) for option, name in json.loads(mark.read_text()).items()}
     return run(database, report=Path(directory, DEMO_REPORT), table=table, progress=progress, **inputs)
+
+
+def _changes_the_study(options: LoadOptions) -> bool:
+    """Even without a sample sheet."""
+    tables = (options.annotation, options.transcript_map, options.counts, options.lengths, options.exon_counts)
+    return options.strand != "auto" or any(source is not None for source in (*tables, options.aliases))
 
 
 def _one_or_several(given: Any) -> Sequence[Any]:

@@ -28,8 +28,22 @@ _rna_senders AS (  -- noqa: ST03
     GROUP BY link.gene_id, link.own_fragments, link.shared_fragments, link.attraction
 ),
 
+_rna_partners AS (
+    SELECT
+        link.gene_id,
+        link.shared_fragments,
+        first(link.rival['gene_id'] ORDER BY link.rival['fragments'] DESC, link.rival['gene_id'] ASC) AS partner_id
+    FROM _rna_links AS link
+    GROUP BY link.gene_id, link.shared_fragments
+),
+
 _rna_losses AS (
-    SELECT loss.gene_id, loss.sample_id, loss.log_offset, fitted.weight * loss.log_offset / ln(2) AS log2fc
+    SELECT
+        loss.gene_id,
+        loss.sample_id,
+        1 - exp(loss.log_offset) AS lost,
+        fitted.weight,
+        fitted.weight * loss.log_offset / ln(2) AS log2fc
     FROM query_table(losses) AS loss
     INNER JOIN query_table(influence) AS fitted ON loss.sample_id = fitted.sample_id
     WHERE loss.log_offset < 0 AND fitted.weight != 0
@@ -39,7 +53,7 @@ _rna_degradation AS MATERIALIZED (
     SELECT
         loss.gene_id,
         sum(loss.log2fc::DECIMAL(18, 9))::DOUBLE AS log2fc,
-        list({ 'lost': 1 - exp(loss.log_offset), 'sample_id': loss.sample_id, 'log2fc': loss.log2fc }) AS losses
+        list({ 'sample_id': loss.sample_id, 'lost': loss.lost, 'pull': -loss.weight * loss.lost }) AS losses
     FROM _rna_losses AS loss
     GROUP BY loss.gene_id
 ),
@@ -48,8 +62,10 @@ _rna_remainders AS MATERIALIZED (  -- noqa: ST03
     SELECT
         test.gene_id,
         test.log2fc AS corrected_log2fc,
-        test.uses_shared_reads,
-        stray.rival_id AS shares_with,
+        test.gained_fragments IS NOT NULL AS uses_shared_reads,
+        -- Reads that also fit a silent copy, or a place outside the genes, are gained from no rival.
+        if(partner.shared_fragments >= test.gained_fragments / 2, partner.partner_id, NULL) AS gains_from,
+        stray.rival_id AS strays_from,
         sign(test.log2fc) * stray.stray_log2fc AS stray_log2fc,
         locus.assistant_id AS copy_of,
         CASE
@@ -65,6 +81,7 @@ _rna_remainders AS MATERIALIZED (  -- noqa: ST03
     FROM query_table(retest) AS test
     INNER JOIN query_table(plain) AS earlier ON test.gene_id = earlier.gene_id
     LEFT JOIN _rna_strays('_rna_senders', retest, retest, 0.35) AS stray ON test.gene_id = stray.gene_id
+    LEFT JOIN _rna_partners AS partner ON test.gene_id = partner.gene_id
     LEFT JOIN _rna_degradation AS degraded ON test.gene_id = degraded.gene_id
     LEFT JOIN query_table(loci) AS locus ON test.gene_id = locus.gene_id AND locus.spurious
 )

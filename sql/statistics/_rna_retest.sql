@@ -1,7 +1,8 @@
--- The test of `audit` on corrected counts: the columns of `de`, and `uses_shared_reads`. One row per gene.
+-- The test of `audit` on corrected counts: the columns of `de`, and `gained_fragments`. One row per gene.
 -- Losses to degradation are offsets. A gene keeps its plain count, unless its shared reads add half as much information
 -- again. It then gets its EM count, divided by its overdispersion so that what EM had to guess carries no weight.
--- That choice is blind to the groups. `sharing` and `losses` name results of `_rna_sharing` and `degnorm`.
+-- That choice is blind to the groups, and `gained_fragments` is what it adds, or NULL.
+-- `sharing` and `losses` name results of `_rna_sharing` and `degnorm`.
 -- Reads: _rna_fitted, _rna_input, _rna_offsets, de
 CREATE OR REPLACE TEMP MACRO _rna_retest(
     target, reference, variable, design, method, within, contrast, sharing, losses, sheet, study
@@ -23,7 +24,7 @@ _rna_both_counts AS MATERIALIZED (
 ),
 
 _rna_enriched AS MATERIALIZED (
-    SELECT cell.gene_id
+    SELECT cell.gene_id, sum(cell.weighed::DECIMAL(18, 3)) - sum(cell.plain) AS gained_fragments
     FROM _rna_both_counts AS cell
     GROUP BY cell.gene_id
     HAVING sum(cell.weighed::DECIMAL(18, 3)) > 1.5 * sum(cell.plain)
@@ -42,7 +43,7 @@ _rna_corrected AS MATERIALIZED (  -- noqa: ST03
     LEFT JOIN query_table(losses) AS loss ON cell.sample_id = loss.sample_id AND cell.gene_id = loss.gene_id
 )
 
-SELECT test.*, enriched.gene_id IS NOT NULL AS uses_shared_reads
+SELECT test.*, enriched.gained_fragments
 FROM de(
     target, reference, variable, design, method, within := within, contrast := contrast,
     source := '_rna_corrected', offsets := '_rna_corrected', sheet := sheet, study := study

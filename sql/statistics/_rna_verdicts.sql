@@ -28,9 +28,10 @@ _rna_suspicions AS (
         gene.copy_of IS NOT NULL AS is_copy,
         coalesce(gene.stray_log2fc / gene.change > 0.1 AND gene.change != 0, FALSE) AS has_strays,
         coalesce(abs(gene.degradation_log2fc) > 0.1 * abs(gene.change), FALSE) AS is_degraded,
-        -- The samples whose loss pulls the way that degradation does.
-        list_filter(gene.losses, lambda loss: loss['log2fc'] * gene.degradation_log2fc > 0) AS pulling,
-        list_max(pulling)['lost'] AS most_lost
+        -- The samples to blame pull hardest the way that degradation does. One that the design gives little weight,
+        -- such as that of a third group, may have lost more.
+        list_max([loss['pull'] * gene.degradation_log2fc FOR loss IN gene.losses]) AS hardest_pull,
+        list_filter(gene.losses, lambda loss: loss['pull'] * gene.degradation_log2fc > hardest_pull / 2) AS blamed
     FROM _rna_tests AS gene
     INNER JOIN adjust_pvalues('_rna_missed') AS missed ON gene.gene_id = missed.gene_id
 ),
@@ -47,7 +48,9 @@ _rna_judged AS (
             WHEN gene.is_called THEN 'doubtful'
             WHEN gene.is_new AND gene.is_confirmed AND (gene.is_degraded OR gene.uses_shared_reads) THEN 'hidden'
             ELSE 'unchanged'
-        END AS verdict
+        END AS verdict,
+        if(gene.uses_shared_reads AND (verdict = 'hidden' OR NOT gene.has_strays), gene.gains_from, gene.strays_from)
+            AS shares_with
     FROM _rna_suspicions AS gene
 ),
 
@@ -64,8 +67,9 @@ _rna_named AS (
             'a locus that is silent or not annotated'
         ) AS rival_name,
         coalesce(nullif(parent.gene_name, coalesce(gene.gene_name, '')), gene.copy_of) AS parent_name,
-        _rna_listed(list_sort([loss['sample_id'] FOR loss IN gene.pulling IF loss['lost'] > gene.most_lost / 2]))
-        || format(' (up to {:.0f}% of the gene''s reads lost)', 100 * gene.most_lost) AS degraded_samples
+        list_max([loss['lost'] FOR loss IN gene.blamed]) AS most_lost,
+        _rna_listed(list_sort([loss['sample_id'] FOR loss IN gene.blamed]))
+        || format(' (up to {:.0f}% of the gene''s reads lost)', 100 * most_lost) AS degraded_samples
     FROM _rna_judged AS gene
     LEFT JOIN _rna_names AS rival ON gene.shares_with = rival.gene_id
     LEFT JOIN _rna_names AS parent ON gene.copy_of = parent.gene_id

@@ -14,7 +14,7 @@ WITH _rna_weights AS MATERIALIZED (
 _rna_first AS (SELECT * EXCLUDE (comparison, design, method) FROM _rna_run_plain),
 
 -- With nothing to correct, the second test would be the first again.
-_rna_same AS (SELECT *, FALSE AS uses_shared_reads FROM _rna_first),
+_rna_same AS (SELECT *, NULL::DOUBLE AS gained_fragments FROM _rna_first),
 
 _rna_second AS MATERIALIZED (
     SELECT * FROM _rna_retest(

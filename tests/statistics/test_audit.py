@@ -3,6 +3,7 @@
 import json
 import shutil
 import warnings
+from pathlib import Path
 
 import duckdb
 import numpy as np
@@ -10,7 +11,7 @@ import pyarrow as pa
 import pytest
 
 import rnaduck
-from rnaduck import RnaduckError
+from rnaduck import RnaduckError, analyses, resources, steps
 from rnaduck.results import outdated_by_edit
 from rnaduck.summary import summary
 from tests.inputs import write_sheet
@@ -33,6 +34,8 @@ GENES = {
 PLACES = {gene: ROOM * number + 1 for number, gene in enumerate([*GENES, "nowhere"])}
 # Reads of the first that fit the second equally well, and those that went to the second alone.
 SHARED = {(ODD_NAME, "stray"): (300, 1, 60), ("parent", "copy"): (100, 1, 40), ("twin", "nowhere"): (80, 4, 0)}
+# The twin's few reads in common with a gene that moves its way are not the ones that hide its change.
+SHARED["twin", "real"] = (0.5, 1, 0)
 
 
 def sam_lines(treated, random):
@@ -107,7 +110,8 @@ def test_each_planted_gene_gets_its_verdict_and_its_cause(made):
     assert genes["masked"]["corrected_log2fc"] == pytest.approx(np.log2(2.5), abs=0.4)
     assert f" of {ODD_NAME}," in genes["stray"]["caveats"]
     assert " of parent," in genes["copy"]["caveats"]
-    assert genes["twin"]["causes"] == ["shared reads"]
+    assert (genes["twin"]["causes"], genes["twin"]["shares_with"]) == (["shared reads"], None)
+    assert "shares with a locus that is silent or not annotated" in genes["twin"]["caveats"]
     printed = summary(made[1])
     assert "Verdicts: 3 holding, 3 doubtful, 2 hidden" in printed
     assert f"  rotten: {genes['rotten']['caveats']}\n" in printed
@@ -129,6 +133,15 @@ def test_another_method_and_a_covariate(made):
             audit(db, ", method := 'bayseq'")
     verdicts = {"real": "holds", "rotten": "doubtful", "stray": "doubtful", "twin": "hidden"}
     assert {name: genes[name]["verdict"] for name in verdicts} == verdicts
+
+
+def test_a_caveat_blames_the_samples_that_move_the_slope(made):
+    """treated_1 is as degraded as the others, but so near the mean dose that it has almost no say."""
+    doses = pa.table({"sample_id": [*SAMPLES], "dose": [0.0, 0.1, 0.2, 1.05, 2.2, 2.3]})
+    with rnaduck.connect(made[0], read_only=True) as db:
+        query = "FROM audit(design := '~ dose', contrast := MAP {'dose': 1}, sheet := 'doses')"
+        genes = by_name(db.sql(query, doses=doses).to_arrow_table())
+    assert "egradation in treated_2 and treated_3 (" in genes["rotten"]["caveats"]
 
 
 def test_counts_alone_are_not_checked_and_it_says_so(made, tmp_path):
@@ -186,6 +199,7 @@ def test_a_repeated_run_redoes_only_what_changed(made, study):
 def test_edits_by_sql_are_noticed(made, study):
     with rnaduck.connect(study) as db:
         db.sql("UPDATE findings SET verdict = 'holds'; DROP TABLE de_results; UPDATE samples SET day = 'x'")
+        db.sql("ALTER TABLE degradation RENAME log_offset TO loss")
         assert outdated_by_edit(db.connection) is None
     assert run(study) == made[1]
     with rnaduck.connect(study) as db:
@@ -193,6 +207,56 @@ def test_edits_by_sql_are_noticed(made, study):
         assert "samples was edited" in outdated_by_edit(db.connection)
     assert by_name(run(study))["real"]["log2fc"] == pytest.approx(-by_name(made[1])["real"]["log2fc"], abs=1e-4)
     assert computed(study) == ["de_results", "findings"]
+
+
+def test_a_strand_without_a_sheet_is_not_ignored(study):
+    with pytest.raises(RnaduckError, match="on another strand"):
+        run(study, strand="reverse")
+
+
+def test_findings_follow_the_files_that_are_read_again(made, study, tmp_path):
+    genome = tmp_path / "private folder" / "genome.fa"
+    genome.parent.mkdir()
+    genome.write_text(">chr1\nACGT\n")
+    with rnaduck.connect(study) as db:
+        rnaduck.database.set_setting(db.connection, "fasta", str(genome))
+    unchecked = run(study)["unchecked"][0].as_py()
+    assert unchecked.startswith("Not checked for silent copies: genome.fa is not the genome")
+    genome.unlink()
+    assert run(study) == made[1]
+    with rnaduck.connect(study) as db:
+        before = steps.files_key(db.connection)
+        db.sql("UPDATE _rna.libraries SET path = path || '.gone' WHERE sample_id = 'control_1'")
+        assert steps.files_key(db.connection) != before
+
+
+def test_a_check_that_failed_once_is_made_up_for(made, study, monkeypatch):
+    with rnaduck.connect(study) as db:
+        db.sql("DROP TABLE degradation; DROP TABLE findings")
+    with monkeypatch.context() as patched:
+        patched.setattr(analyses, "_DEGRADATION", "SELECT error('The disk is full.')")
+        assert run(study)["unchecked"][0].as_py() == "Not checked for degradation: The disk is full."
+    assert run(study) == made[1]
+
+
+@pytest.mark.parametrize("name", ["scoring.sql", "default_model.json.gz", "decode.py", "decay.py"])
+def test_any_change_of_the_package_outdates_the_steps(monkeypatch, name):
+    before, read = steps._code_digest(), Path.read_bytes
+    monkeypatch.setattr(Path, "read_bytes", lambda path: read(path) + b" " * (path.name == name))
+    assert steps._code_digest.__wrapped__() != before
+
+
+def test_limits_hold_for_the_analysis_too(study, monkeypatch):
+    seen, analyse = [], analyses.Analysis.analyse
+
+    def watched(self, *arguments, **options):
+        settings = self.connection.sql("SELECT current_setting('threads'), current_setting('memory_limit')")
+        seen.append((*settings.fetchall()[0], resources.current().threads))
+        analyse(self, *arguments, **options)
+
+    monkeypatch.setattr(analyses.Analysis, "analyse", watched)
+    run(study, threads=1, memory="2GiB")
+    assert seen == [(1, "1.0 GiB", 1)]
 
 
 def test_a_bad_place_for_the_report_is_refused_before_the_work(made, tmp_path):

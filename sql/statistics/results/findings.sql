@@ -46,7 +46,7 @@ COMMENT ON COLUMN findings.corrected_log2fc IS 'The fold change once degradation
 COMMENT ON COLUMN findings.corrected_padj IS 'The adjusted p-value of the part of it that stray reads cannot explain.';
 COMMENT ON COLUMN findings.degradation_log2fc IS 'The fold change that degradation alone would give.';
 COMMENT ON COLUMN findings.stray_log2fc IS 'The largest fold change that reads of other genes could give.';
-COMMENT ON COLUMN findings.shares_with IS 'The id of the gene that explains most of that, or else shares most reads.';
+COMMENT ON COLUMN findings.shares_with IS 'The id of the gene whose reads bear most on it, which the caveats name.';
 COMMENT ON COLUMN findings.copy_of IS 'For a silent copy, the id of the gene that its reads come from.';
 COMMENT ON COLUMN findings.causes IS 'What the caveats name: any of shared reads, degradation and silent copy.';
 COMMENT ON COLUMN findings.unchecked IS 'What the input did not allow to be checked, and why. The same in every row.';

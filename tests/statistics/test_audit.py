@@ -126,6 +126,14 @@ def test_findings_are_what_audit_gives_also_for_an_attached_study(made):
     assert by_name(made[1].select(plain.column_names)) == by_name(plain)
 
 
+def test_no_result_names_a_folder(made):
+    with rnaduck.connect(made[0], read_only=True) as db:
+        tables = [name for name in analyses.TABLES if name != "fuzzy_results"]
+        everything = str([db.sql(f"FROM {name}").fetchall() for name in tables])
+    assert "control_1.sam has no MD tags" in everything
+    assert made[0].parent.name not in everything
+
+
 def test_another_method_and_a_covariate(made):
     with rnaduck.connect(made[0], read_only=True) as db:
         genes = audit(db, ", design := '~ day + condition', method := 'edger_lrt'")

@@ -32,7 +32,7 @@ def open_database(path: str, *, read_only: bool = False) -> Connection:
     try:
         connection = duckdb.connect() if file is None else _connect(file, read_only)
     except duckdb.Error as error:
-        if "lock" in str(error).lower():
+        if _is_locked(error):
             raise RnaduckError(
                 f"{path} is in use by another process. One process may write a study, or many may read it."
             ) from None
@@ -64,15 +64,19 @@ def _connect(file: Path, read_only: bool) -> Connection:
     try:
         return duckdb.connect(file)
     except duckdb.Error as error:
-        if "lock" in str(error).lower() or not _is_unfinished(file):
+        if _is_locked(error) or not _is_unfinished(file):
             raise
     file.resolve().unlink()
     try:
         return duckdb.connect(file)
     except duckdb.Error as error:
-        if "lock" not in str(error).lower() and _is_unfinished(file):
+        if not _is_locked(error) and _is_unfinished(file):
             file.resolve().unlink()
         raise
+
+
+def _is_locked(error: duckdb.Error) -> bool:
+    return "Could not set lock on file" in str(error)
 
 
 def _is_unfinished(file: Path) -> bool:
@@ -92,10 +96,14 @@ def _clear_spilled(connection: Connection, file: Path) -> None:
             folder.rmdir()
 
 
-def open_study(path: str | os.PathLike[str], *, read_only: bool = False) -> Connection:
-    """As `open_database`, for a file that must be a study already."""
+def require_file(path: str | os.PathLike[str]) -> None:
     if not Path(path).exists():
         raise RnaduckError(f"{path} does not exist. `rnaduck load` makes a study.")
+
+
+def open_study(path: str | os.PathLike[str], *, read_only: bool = False) -> Connection:
+    """As `open_database`, for a file that must be a study already."""
+    require_file(path)
     connection = open_database(os.fspath(path), read_only=read_only)
     if format_version(connection) is None:
         connection.close()

@@ -29,7 +29,7 @@ from rnaduck.reads.stages import Cores
 from rnaduck.recounting import rebuild_part
 from rnaduck.resources import Resources
 from rnaduck.results import drop_results
-from rnaduck.samples import put_in_order, store_samples
+from rnaduck.samples import describe_samples, put_in_order, store_samples, stored_sample_ids
 from rnaduck.settling import build_part
 from rnaduck.udfs.machine import visible_cores
 
@@ -62,9 +62,6 @@ def _load(connection: db.Connection, options: LoadOptions, plan: Plan, allowed: 
         )
         with _parts(connection, plan, options, reading, allowed) as parts:
             _store(connection, plan, options, maps, parts, _turn_to_write(connection, cores))
-    if allowed.client and plan.to_read:
-        with db.transaction(connection):
-            put_in_order(connection, plan.samples["sample_id"].to_pylist())
 
 
 @contextlib.contextmanager
@@ -153,10 +150,7 @@ def _prepare(connection: db.Connection, plan: Plan, options: LoadOptions, maps: 
         db.set_setting(connection, "aliases", json.dumps(plan.aliases))
     if plan.to_recount:
         drop_results(connection, "counting again")
-    if plan.to_describe:
-        store_samples(connection, plan.samples, plan.to_describe)
-        drop_results(connection, "the changed sheet")
-        db.record_step(connection, "change covariates", {"samples": plan.to_describe})
+    describe_samples(connection, plan.samples, plan.to_describe)
     for given in plan.imports:
         if samples := store_import(connection, given, options.replace):
             store_samples(connection, plan.samples, samples)
@@ -179,10 +173,12 @@ def _add_sample(connection: db.Connection, part: Part | Contents, plan: Plan, op
     with contextlib.closing(part):
         remove_reads(connection, part.sample_id)
         merge_part(connection, part)
-    is_recount = part.sample_id in plan.to_recount
+    is_recount, is_new = part.sample_id in plan.to_recount, part.sample_id not in stored_sample_ids(connection)
     if not is_recount:
         store_samples(connection, plan.samples, [part.sample_id])
         drop_results(connection, f"loading '{part.sample_id}'")
+    if is_new and isinstance(part, Contents):  # Workers finish in any order.
+        put_in_order(connection, plan.samples["sample_id"].to_pylist())
     facts = [library.facts for library in part.libraries]
     parameters = {
         "sample_id": part.sample_id,

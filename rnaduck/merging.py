@@ -25,11 +25,14 @@ from rnaduck.migration import create_study
 from rnaduck.options import PathLike
 from rnaduck.progress import progress_bar
 from rnaduck.results import drop_results
-from rnaduck.samples import refuse_too_many, samples_to_describe, store_samples, united
+from rnaduck.samples import describe_samples, refuse_too_many, samples_to_describe, store_samples, united
 
 _PART = "_rna_part"
 _SHARED_SETTINGS = ["annotation", "aliases"]
 _ANNOTATION = ("genes", "transcripts", "exons")  # All else of it is derived from these.
+_GENES = "SELECT md5(string_agg(concat_ws(' ', gene_key, gene_id, is_counted) ORDER BY gene_key)) FROM _rna.genes"
+
+_Digests = dict[tuple[str | None, str | None], int]  # of an annotation's tables, by its checksum and its genes
 
 
 @dataclass(frozen=True)
@@ -40,8 +43,9 @@ class _Survey:
     samples: pa.Table
     contents: dict[str, str]  # for each sample, a digest of its files and of how they were counted
     settings: dict[str, set[str]]  # for each sample, in words
+    aliases: str  # as JSON
     annotation: str | None  # the checksum of its file
-    genes: int  # a digest of the genes that are counted, with their keys
+    genes: str | None  # a digest of the genes that are counted, with their keys
     tables: int  # a digest of the annotation's tables
 
 
@@ -59,12 +63,13 @@ def merge(
     allowed = resources.current(threads, memory)
     limit = allowed.memory_for_writing(0) if db.is_on_disk(connection) else None
     with resources.writing(connection, allowed.threads, limit):
-        digests: dict[tuple[str | None, int], int] = {}
+        digests: _Digests = {}
         parts = [_survey_part(path, digests) for path in _distinct_parts(connection, paths)]
         is_study = db.format_version(connection) is not None
         own = _survey(connection, "the study", digests) if is_study else None
         new = _new_samples(own, parts, replace)
-        model = _refuse_misfits(own, parts, {sample for samples in new for sample in samples})
+        incoming = {sample for samples in new for sample in samples}
+        model = _refuse_misfits(own, parts, incoming)
         samples = united([part.samples for part in parts])
         to_describe = samples_to_describe(connection, samples, replace) if is_study else []
         with db.transaction(connection) if model is own else _copying(connection, model):
@@ -72,10 +77,7 @@ def merge(
                 create_study(connection)
             if model is not own:
                 _adopt_annotation(connection)
-            if to_describe:
-                store_samples(connection, samples, to_describe)
-                drop_results(connection, "the changed covariates")
-                db.record_step(connection, "change covariates", {"samples": to_describe})
+            describe_samples(connection, samples, [name for name in to_describe if name not in incoming])
         with progress_bar("Merging", len(parts), unit="part", show=progress) as bar:
             for part, sample_ids in zip(parts, new, strict=True):
                 if sample_ids:
@@ -97,17 +99,17 @@ def _distinct_parts(connection: db.Connection, paths: Sequence[PathLike]) -> lis
     return list(distinct.values())
 
 
-def _survey_part(path: str, digests: dict[tuple[str | None, int], int]) -> _Survey:
+def _survey_part(path: str, digests: _Digests) -> _Survey:
     with contextlib.closing(db.open_study(path, read_only=True)) as part:
         if db.format_version(part) != db.FORMAT_VERSION:
             raise RnaduckError(f"{path} has an older format. Run `rnaduck upgrade {path}` first.")
         return _survey(part, path, digests)
 
 
-def _survey(connection: db.Connection, name: str, digests: dict[tuple[str | None, int], int]) -> _Survey:
+def _survey(connection: db.Connection, name: str, digests: _Digests) -> _Survey:
     """`digests` spares going through the same annotation again for every part."""
     annotation = db.get_setting(connection, "annotation")
-    genes = db.value_of(connection, "SELECT bit_xor(hash(gene_key, gene_id, is_counted)) FROM _rna.genes")
+    genes = db.value_of(connection, _GENES)
     if (annotation, genes) not in digests:
         rows = " UNION ALL ".join(f"SELECT hash(t) AS row FROM _rna.{table} AS t" for table in _ANNOTATION)
         digests[annotation, genes] = db.value_of(connection, f"SELECT sum(row) FROM ({rows})")
@@ -118,6 +120,7 @@ def _survey(connection: db.Connection, name: str, digests: dict[tuple[str | None
         connection.sql("FROM samples").to_arrow_table(),
         {row["sample_id"]: row["contents"] for row in loaded},
         {row["sample_id"]: set(row["settings"]) for row in loaded},
+        aliases,
         annotation,
         genes,
         digests[annotation, genes],
@@ -173,6 +176,11 @@ def _refuse_misfits(own: _Survey | None, parts: list[_Survey], incoming: set[str
                 f"The counts of {part.name} and {model.name} are not of the same genes in the same order. "
                 "Give their files to `rnaduck load` instead, which joins them by gene."
             )
+    # A study's aliases hold for all that it counts later, and are neither dropped nor changed by a merge.
+    if own and (own.contents or own.aliases != "{}"):
+        for part in parts:
+            if part.contents and part.aliases != own.aliases:
+                raise RnaduckError(f"{part.name} was loaded with other --aliases than the study. Load all parts alike.")
     return model
 
 
@@ -234,9 +242,10 @@ def _copy_samples(connection: db.Connection, sample_ids: list[str], replaces: bo
 def _fit_columns(connection: db.Connection, part: Layout) -> dict[tuple[str, str], str]:
     """Make room for fractional counts and kept fields. Returns the study's name for each column of the latter."""
     renamed: dict[tuple[str, str], str] = {}
+    own = stored_layout(connection)
     for table, usual in fresh_layout().tables.items():
         columns = part.tables.get(table, usual)
-        if columns.get("count") != usual.get("count"):
+        if columns.get("count") not in (usual.get("count"), own.tables[table].get("count")):
             connection.execute(f"ALTER TABLE _rna.{table} ALTER COLUMN count TYPE {columns['count']}")
             renew_views(connection, "counts", "expression", "exon_counts")
         # nM_2 is the tag nM, in a part that has NM too.

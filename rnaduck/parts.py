@@ -60,7 +60,8 @@ class Part:
 
     def close(self) -> None:
         """Frees its temporary space for the next sample."""
-        for tables in (self.spools, self.tables, *(library.tables for library in self.libraries)):
+        self.spools.clear()
+        for tables in (self.tables, *(library.tables for library in self.libraries)):
             tables.clear()
 
 

@@ -35,7 +35,7 @@ class Plan:
     imports: list[Import]
     to_read: list[list[Library]]  # the libraries of each sample that is new or changed
     to_recount: dict[str, str | None]  # stored samples, each with its new strand if it has one
-    to_describe: list[str]  # stored samples of which the sheet says something new
+    to_describe: list[str]  # stored samples that are not read again, and of which the sheet says something new
     moved: dict[int, Path]  # stored libraries whose file has the same bytes, but a new path or time
     keep: list[str]
     aliases: dict[str, str]
@@ -85,14 +85,16 @@ def make_plan(connection: db.Connection, options: LoadOptions, threads: int) -> 
             "A study's counts are all imported or all made from alignments, since differences in counting would pass "
             "for changes in expression. Load into a new file."
         )
-    known = {library[0].sample_id for library in to_read} | (stored_sample_ids(connection) if is_study else set())
+    incoming = {libraries[0].sample_id for libraries in to_read}
+    to_describe = [sample_id for sample_id in to_describe if sample_id not in incoming]
+    known = incoming | (stored_sample_ids(connection) if is_study else set())
     known.update(*(given.matrix.sample_ids for given in imports))
     refuse_too_many(len(known))
     if unknown := [sample_id for sample_id in samples["sample_id"].to_pylist() if sample_id not in known]:
         raise RnaduckError(f"There is no file for {examples(unknown)}. Give the sheet a column bam, or give --counts.")
     aliases, renamed = _aliases(connection, options, is_study)
     outdated = dict.fromkeys(stored if annotation else renamed) | _new_strands(sheet, stored, options)
-    to_recount = _samples_to_recount(outdated, stored, to_read)
+    to_recount = _samples_to_recount(outdated, stored, incoming)
     return Plan(
         is_study, bool(stored), samples, annotation, imports, to_read, to_recount, to_describe, moved, keep, aliases
     )
@@ -204,9 +206,8 @@ def _aliases(connection: db.Connection, options: LoadOptions, is_study: bool) ->
 
 
 def _samples_to_recount(
-    outdated: Mapping[str, str | None], stored: dict[str, list[db.Row]], to_read: list[list[Library]]
+    outdated: Mapping[str, str | None], stored: dict[str, list[db.Row]], read_anyway: set[str]
 ) -> dict[str, str | None]:
-    read_anyway = {libraries[0].sample_id for libraries in to_read}
     samples = {name: outdated[name] for name in stored if name in outdated and name not in read_anyway}
     if lacking := [sample_id for sample_id in samples if not stored[sample_id][0]["has_alignments"]]:
         raise RnaduckError(

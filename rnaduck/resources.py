@@ -115,6 +115,8 @@ def writing(connection: duckdb.DuckDBPyConnection, threads: int, memory: int | N
     """DuckDB's settings while samples are added."""
     # Nearly all that is written is integers, for which trying every compression would take a third longer.
     wanted = {"threads": str(threads), "force_compression": "bitpacking"}
+    # Placements and classes are read back in their order, and DuckDB's own advice on memory is to give that up.
+    wanted["preserve_insertion_order"] = "true"
     if memory:
         wanted["memory_limit"] = f"{memory}B"
     before = {name: str(connection.execute("SELECT current_setting(?)", [name]).fetchall()[0][0]) for name in wanted}

@@ -1,13 +1,15 @@
 """The table `samples`, which grows by the rows and columns of each sheet."""
 
+import itertools
 from collections.abc import Sequence
 
 import pyarrow as pa
 
 from rnaduck.catalog import script
-from rnaduck.database import Connection, quote_name, registered, rows_of
+from rnaduck.database import Connection, quote_name, record_step, registered, rows_of, value_of
 from rnaduck.errors import RnaduckError
-from rnaduck.tables.covariates import typed_column
+from rnaduck.results import drop_results
+from rnaduck.tables.covariates import MISSING, typed_column
 
 MOST_SAMPLES = 50_000  # as many as a count matrix may have columns
 
@@ -36,7 +38,11 @@ def samples_to_describe(connection: Connection, samples: pa.Table, replace: bool
 def united(sheets: Sequence[pa.Table]) -> pa.Table:
     """The rows of all. A column that they have typed differently gets the type that one sheet would have given it."""
     columns = {}
-    for name in dict.fromkeys(name for sheet in sheets for name in sheet.column_names):
+    names: dict[str, str] = {}  # SQL takes Batch and batch for one column, and the first spelling stays.
+    sheets = [
+        sheet.rename_columns([names.setdefault(name.lower(), name) for name in sheet.column_names]) for sheet in sheets
+    ]
+    for name in names.values():
         pieces = [sheet[name] if name in sheet.column_names else pa.nulls(len(sheet)) for sheet in sheets]
         types = {piece.type for piece in pieces if piece.null_count < len(piece)} or {pa.string()}
         if len(types) == 1:
@@ -83,8 +89,21 @@ def store_samples(connection: Connection, samples: pa.Table, sample_ids: list[st
         connection.execute(f"INSERT INTO samples BY NAME FROM {chosen}", {"chosen": new})
 
 
-def put_in_order(connection: Connection, sample_ids: list[str]) -> None:
-    """Make these samples the last rows, in this order. To be called in a transaction."""
+def describe_samples(connection: Connection, samples: pa.Table, sample_ids: list[str]) -> None:
+    """Change the covariates of stored samples whose data stay. The others get theirs with their new data."""
+    if sample_ids:
+        store_samples(connection, samples, sample_ids)
+        drop_results(connection, "the changed sheet")
+        record_step(connection, "change covariates", {"samples": sample_ids})
+
+
+def put_in_order(connection: Connection, order: list[str]) -> None:
+    """Once all these samples are there, give those that are the last rows this order. For a transaction."""
+    stored, wanted = [name for (name,) in connection.execute("SELECT sample_id FROM samples").fetchall()], set(order)
+    if not wanted.issubset(stored):
+        return
+    last = set(itertools.takewhile(wanted.__contains__, reversed(stored)))
+    sample_ids = [sample_id for sample_id in order if sample_id in last]
     chosen = "samples WHERE list_contains($ids, sample_id)"
     rows = connection.sql(f"FROM {chosen} ORDER BY list_position($ids, sample_id)", params={"ids": sample_ids})
     with registered(connection, rows.to_arrow_table()) as ordered:
@@ -95,9 +114,16 @@ def put_in_order(connection: Connection, sample_ids: list[str]) -> None:
 def _in_common_types(connection: Connection, sheet: str) -> tuple[str, str]:
     """The stored samples and the sheet's. A column without values takes the other's type.
 
+    So does one that says only NA beside numbers, since in one sheet those cells would have been missing.
     Decimals that must become text are written as people do: 1, not 1.0.
     """
     types = {relation: _types_of(connection, relation) for relation in ("samples", sheet)}
+    numeric = {name.lower() for own in types.values() for name, kind in own.items() if kind in ("BIGINT", "DOUBLE")}
+    for relation, own in types.items():
+        for name in [name for name, kind in own.items() if kind == "VARCHAR" and name.lower() in numeric]:
+            query = f"SELECT bool_and(list_contains(?, lower({quote_name(name)}))) FROM {relation}"
+            if value_of(connection, query, [sorted(MISSING)]):
+                own[name] = None
     rows = [
         "SELECT " + ", ".join(f"NULL{f'::{kind}' if kind else ''} AS {quote_name(name)}" for name, kind in own.items())
         for own in types.values()
@@ -108,7 +134,7 @@ def _in_common_types(connection: Connection, sheet: str) -> tuple[str, str]:
 
     def converted(name: str, kind: str | None) -> str:
         wanted = common[name.lower()] if name.lower() in filled else "VARCHAR"
-        value = f"{quote_name(name)}::{wanted}"
+        value = f"{quote_name(name) if kind else 'NULL'}::{wanted}"
         return f"regexp_replace({value}, '[.]0$', '')" if (kind, wanted) == ("DOUBLE", "VARCHAR") else value
 
     def selected(relation: str) -> str:

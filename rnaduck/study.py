@@ -9,8 +9,14 @@ from typing import Any, Self
 
 import duckdb
 
-from rnaduck.database import IN_MEMORY, explaining_failed_writes, format_version, open_database, open_study
-from rnaduck.errors import RnaduckError
+from rnaduck.database import (
+    IN_MEMORY,
+    explaining_failed_writes,
+    format_version,
+    open_database,
+    open_study,
+    require_file,
+)
 from rnaduck.functions import cancel, register
 from rnaduck.migration import advice_on_outdated, bring_up_to_date
 from rnaduck.options import LoadOptions, PathLike
@@ -19,9 +25,10 @@ from rnaduck.options import LoadOptions, PathLike
 class Study:
     """A study in one DuckDB file, with rnaduck's functions at hand. `connect` makes one."""
 
-    def __init__(self, connection: duckdb.DuckDBPyConnection) -> None:
+    def __init__(self, connection: duckdb.DuckDBPyConnection, *, with_functions: bool = True) -> None:
         self.connection = connection
-        register(connection)
+        if with_functions:
+            register(connection)
 
     def load(
         self,
@@ -171,10 +178,13 @@ def _flat(arguments: Sequence[Any]) -> list[Any]:
 
 
 @contextlib.contextmanager
-def connect_to_load(path: PathLike) -> Iterator[Study]:
-    """As `connect`, but a file that is made here is removed again if an error leaves it empty."""
+def connect_to_load(path: PathLike, *, with_functions: bool = True) -> Iterator[Study]:
+    """As `connect`, but a file that is made here is removed again if an error leaves it empty.
+
+    Adding the functions takes longer than loading a small file, and only queries need them.
+    """
     is_new = os.fspath(path) != IN_MEMORY and not os.path.lexists(path)
-    with connect(path) as study:
+    with _open(os.fspath(path), read_only=False, with_functions=with_functions) as study:
         try:
             yield study
             # Closing would do it too, but say nothing if the disk is full, and a job would end with half a file.
@@ -197,13 +207,17 @@ def connect(path: PathLike | None = None, *, read_only: bool = False) -> Study:
     ...     db.sql("FROM counts").pl()
     """
     name = IN_MEMORY if path is None else os.fspath(path)
-    if read_only and name != IN_MEMORY and not Path(name).exists():
-        raise RnaduckError(f"{name} does not exist. `rnaduck load` makes a study.")
+    if read_only and name != IN_MEMORY:
+        require_file(name)
+    return _open(name, read_only=read_only, with_functions=True)
+
+
+def _open(name: str, *, read_only: bool, with_functions: bool) -> Study:
     connection = open_database(name, read_only=read_only)
     try:
         if not read_only:
             bring_up_to_date(connection)
-        return Study(connection)
+        return Study(connection, with_functions=with_functions)
     except BaseException as error:
         connection.close()
         _pass_on_ctrl_c(error)
@@ -215,7 +229,7 @@ def merge(database: PathLike, *parts: PathLike | Sequence[PathLike], **options: 
 
     >>> rnaduck.merge("study.duckdb", ["c1.duckdb", "c2.duckdb"])
     """
-    with connect_to_load(database) as study:
+    with connect_to_load(database, with_functions=False) as study:
         study.merge(*parts, **options)
 
 
@@ -224,9 +238,8 @@ def remove(database: PathLike, *samples: str | Sequence[str]) -> None:
 
     >>> rnaduck.remove("study.duckdb", "c1")
     """
-    if not Path(database).exists():
-        raise RnaduckError(f"{database} does not exist. `rnaduck load` makes a study.")
-    with connect(database) as study:
+    require_file(database)
+    with connect_to_load(database, with_functions=False) as study:
         study.remove(*samples)
 
 

@@ -3,11 +3,13 @@
 import os
 import signal
 
+import duckdb
 import pytest
 
 import rnaduck
 from rnaduck import RnaduckError, loading
 from rnaduck.resources import using
+from rnaduck.samples import put_in_order
 from tests.snapshots import snapshot
 
 distributed = pytest.importorskip("distributed")
@@ -52,6 +54,14 @@ def test_a_killed_worker_changes_nothing(client, world, tmp_path, monkeypatch):
     assert snapshot(tmp_path / "study.duckdb") == snapshot(local)
     with rnaduck.connect(local, read_only=True) as study:
         assert order == study.sql("FROM samples").fetchall()
+
+
+def test_only_new_samples_are_put_in_order():
+    with duckdb.connect() as connection:
+        connection.execute("CREATE TABLE samples AS SELECT unnest(['old', 'other', 'b', 'a']) AS sample_id")
+        for order, expected in ((["a", "b", "due"], "ba"), (["a", "old", "b"], "ab")):
+            put_in_order(connection, order)
+            assert [name for (name,) in connection.sql("FROM samples").fetchall()] == ["old", "other", *expected]
 
 
 @pytest.mark.parametrize("method", ["nmf", "decay"])

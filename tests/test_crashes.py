@@ -1,13 +1,16 @@
 """What a killed process or a full disk leaves behind."""
 
 import re
+import shutil
 import signal
+import tempfile
 
 import duckdb
 import pytest
 
 import rnaduck
 from rnaduck import RnaduckError
+from rnaduck.reads.temp_space import named_folder
 from tests.crashes import Job
 
 
@@ -30,7 +33,7 @@ def test_a_full_disk_is_named_and_leaves_whole_samples(job):
 
 @pytest.mark.parametrize("size", [0, 4096, 9000])
 def test_a_file_cut_off_at_its_creation_is_made_again(tmp_path, size):
-    path = tmp_path / "study.duckdb"
+    path = tmp_path / "clock.duckdb"
     duckdb.connect(path).close()
     path.write_bytes(path.read_bytes()[:size])
     with rnaduck.connect(path) as study:
@@ -38,7 +41,7 @@ def test_a_file_cut_off_at_its_creation_is_made_again(tmp_path, size):
 
 
 def test_another_small_file_is_left_alone(tmp_path):
-    path = tmp_path / "notes.duckdb"
+    path = tmp_path / "notes on block 1.duckdb"
     path.write_text("my notes")
     with pytest.raises(RnaduckError, match="Cannot open"):
         rnaduck.connect(path)
@@ -56,11 +59,22 @@ def test_spilled_blocks_are_cleared_unless_they_may_be_in_use(tmp_path):
     assert list(tmp_path.iterdir()) == [path]
 
 
+def test_a_named_folder_is_cleared_after_a_kill_but_not_before(tmp_path, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "tmp"))
+    (tmp_path / "tmp").mkdir()
+    with named_folder() as in_use:
+        (in_use / "hits").touch()
+        shutil.copytree(in_use, f"{in_use}2")  # as a kill leaves it: whole, and without its lock
+        with named_folder() as later:
+            assert set(later.parent.iterdir()) == {in_use, later}
+    assert not any((tmp_path / "tmp").iterdir())
+
+
 def test_ctrl_c_in_a_query_is_no_error():
     handler = signal.signal(signal.SIGALRM, signal.default_int_handler)
     try:
         with pytest.raises(KeyboardInterrupt), rnaduck.connect() as study:
-            signal.setitimer(signal.ITIMER_REAL, 0.2)
-            study.connection.execute("SELECT sum(hash(range)) FROM range(10000000000)").fetchall()
+            signal.setitimer(signal.ITIMER_REAL, 0.03)
+            study.connection.execute("SELECT sum(hash(range)) FROM range(200000000)").fetchall()
     finally:
         signal.signal(signal.SIGALRM, handler)

@@ -8,9 +8,9 @@ import pytest
 from click.testing import CliRunner
 
 import rnaduck
-from rnaduck import RnaduckError, RnaduckWarning, samples
+from rnaduck import RnaduckError, RnaduckWarning, merging, samples
 from rnaduck.cli import commands
-from rnaduck.study import merge, remove
+from rnaduck.study import connect_to_load, merge, remove
 from tests import twin
 from tests.inputs import DIALECTS, EXONS, Library, random_exons, random_library, read, write_bam, write_gtf, write_sheet
 from tests.snapshots import snapshot
@@ -29,7 +29,7 @@ def folder(tmp_path, monkeypatch):
 
 
 def part(name, *files, **options):
-    with rnaduck.connect(f"{name}.duckdb") as study:
+    with connect_to_load(f"{name}.duckdb", with_functions=False) as study:
         study.load(*files, **({} if "counts" in options else {"annotation": "genes.gtf"}) | options)
     return f"{name}.duckdb"
 
@@ -82,6 +82,13 @@ def test_imported_counts_merge_with_their_fractions():
     assert snapshot("study.duckdb") == snapshot(whole)
     with pytest.raises(RnaduckError, match=r"c\.duckdb.*same genes"):
         merge("study.duckdb", part("c", counts=matrix("yx", c=[1, 2])))
+
+
+def test_counts_of_other_genes_of_the_same_annotation_are_refused():
+    a = part("a", annotation="genes.gtf", counts=matrix(["plus", "minus"], a=[1, 2]))
+    b = part("b", annotation="genes.gtf", counts=matrix(["plus", "in_intron"], b=[3, 4]))
+    with pytest.raises(RnaduckError, match=r"b\.duckdb.*same genes"):
+        merge(a, b)
 
 
 MISFITS = [
@@ -139,6 +146,41 @@ def test_replace_overwrites_a_sample_and_its_covariates():
         merge(study, part("same", samples=sheet("a.bam", "treated")))
     merge(study, part("new", samples=sheet("b.bam", "treated")), replace=True)
     assert snapshot(study) == snapshot(part("whole", "c.bam", samples=sheet("b.bam", "treated")))
+
+
+def test_covariates_are_those_of_one_sheet_however_they_arrive(folder):
+    sheets = {"a": "sample,Age,dose\na,NA,1\n", "b": "sample,age,dose\nb,40,n/a\n"}
+    for name, text in sheets.items():
+        (folder / f"{name}.csv").write_text(text)
+    parts = [part(name, counts=matrix(**{name: [1, 2]}), samples=f"{name}.csv") for name in sheets]
+    merge("at once.duckdb", parts)
+    merge(*parts)
+    for name in ("at once.duckdb", parts[0]):
+        with duckdb.connect(name, read_only=True) as study:
+            assert study.sql("FROM samples").fetchall() == [("a", None, 1), ("b", 40, None)]
+
+
+def test_a_sample_keeps_its_covariates_until_its_reads_are_replaced(folder, monkeypatch):
+    def sheet(bams, condition):
+        return pa.table({"sample": ["a", "b"], "bam": bams, "condition": [condition] * 2})
+
+    conditions = "SELECT list(condition ORDER BY sample_id) FROM samples"
+    (folder / "cut.bam").write_bytes((folder / "a.bam").read_bytes()[:-40])
+    with rnaduck.connect() as study:
+        study.load(annotation="genes.gtf", samples=sheet(["a.bam", "b.bam"], "old"))
+        with pytest.raises(RnaduckError, match=r"cut\.bam"):
+            study.load(samples=sheet(["c.bam", "cut.bam"], "new"), replace=True)
+        assert study.sql(conditions).fetchall() == [(["new", "old"],)]
+        monkeypatch.setattr(merging, "_copy_samples", lambda *_, **__: 1 / 0)
+        with pytest.raises(ZeroDivisionError):
+            study.merge(part("newer", samples=sheet(["b.bam", "c.bam"], "newer")), replace=True)
+        assert study.sql(conditions).fetchall() == [(["new", "old"],)]
+
+
+def test_a_merge_does_not_drop_the_aliases_of_a_study(folder):
+    (folder / "aliases.csv").write_text("chr1,one\n")
+    with pytest.raises(RnaduckError, match=r"a\.duckdb was loaded with other --aliases"):
+        merge(part("study", aliases="aliases.csv"), part("a", "a.bam"))
 
 
 def test_a_removed_sample_leaves_nothing(folder):

@@ -2,6 +2,7 @@
 
 import threading
 
+import duckdb
 import pytest
 import threadpoolctl
 
@@ -56,6 +57,14 @@ def test_limits_reach_duckdb_the_kernels_and_blas():
         assert len(set(threads.parallel_map(lambda _: (sum(range(10**5)), threading.get_ident()), range(20)))) == 1
         assert {library["num_threads"] for library in threadpoolctl.threadpool_info()} <= {1}
     assert resources.current().threads > 1
+
+
+def test_rows_are_written_in_order_whatever_the_user_has_set():
+    in_order = "SELECT current_setting('preserve_insertion_order')"
+    with duckdb.connect(config={"preserve_insertion_order": False}) as connection:
+        with resources.writing(connection, 2, None):
+            assert connection.execute(in_order).fetchall() == [(True,)]
+        assert connection.execute(in_order).fetchall() == [(False,)]
 
 
 def test_less_memory_means_fewer_files_at_once():

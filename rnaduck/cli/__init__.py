@@ -72,8 +72,9 @@ def commands() -> None:
 
 
 def main() -> None:
-    # Work is spread over cores by gene or by batch. OpenBLAS's own threads would only spin while they wait.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Work is spread over cores by gene or by batch. BLAS's own threads would only spin while they wait.
+    for variable in ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
+        os.environ.setdefault(variable, "1")
     # Importing numba makes so many objects that looking for cycles among them would take a tenth of the start.
     gc.set_threshold(50_000)
     logger = logging.getLogger("rnaduck")

@@ -69,5 +69,5 @@ def command(database: str, files: tuple[str, ...], **options: Any) -> None:
     """
     from rnaduck.study import connect_to_load
 
-    with connect_to_load(database) as study:
+    with connect_to_load(database, with_functions=False) as study:
         study.load(*files, progress=True, **options)

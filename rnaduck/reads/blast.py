@@ -2,16 +2,14 @@
 
 import re
 import shutil
-import tempfile
 from collections.abc import Callable
-from pathlib import Path
 from typing import BinaryIO
 
 import duckdb
 
 from rnaduck.catalog import script
 from rnaduck.reads.bgzf import DamagedFileError
-from rnaduck.reads.temp_space import explaining_full_disk
+from rnaduck.reads.temp_space import explaining_full_disk, named_folder
 
 _NUMBER = rb"\t *[\d.]+(?:e[+-]?\d+)?"
 _FIRST_HIT = re.compile(rb"(?:\xef\xbb\xbf)?(?:# T?BLAST[NPX] |[^\t\n@][^\t\n]*\t[^\t\n]+(?:%b){10}[\t\r\n])" % _NUMBER)
@@ -22,13 +20,14 @@ def is_blast(text: bytes) -> bool:
 
 
 def write_as_sam(read_into: Callable[[memoryview], int], is_gzipped: bool, sam: BinaryIO) -> None:
-    with explaining_full_disk(), tempfile.TemporaryDirectory() as folder:
-        hits, lines = Path(folder, "hits.tsv" + ".gz" * is_gzipped), Path(folder, "lines")
+    with explaining_full_disk(), named_folder() as folder:
+        hits, lines = folder / ("hits.tsv" + ".gz" * is_gzipped), folder / "lines"
         with hits.open("wb") as file:
             buffer = memoryview(bytearray(1 << 20))
             while received := read_into(buffer):
                 file.write(buffer[:received])
-        with duckdb.connect(config={"temp_directory": folder, "memory_limit": "1GB"}) as connection:
+        # One thread, since this stands in for one reader among those that --threads allows.
+        with duckdb.connect(config={"temp_directory": str(folder), "memory_limit": "1GB", "threads": 1}) as connection:
             try:
                 connection.execute(script("steps/blast_as_sam"), {"path": str(hits)})
             except duckdb.Error as error:

@@ -137,7 +137,9 @@ class Scan:
     ) -> None:
         def process_and_write(batch: Batch, turn: Turn, scratch: Scratch) -> None:
             process(batch, turn, scratch)
-            for writer in filter(None, (self._strays, self._named, self._spool)):
-                writer.backlog.work_off()
+            self._strays.backlog.work_off()
+            self._named.backlog.work_off()
+            if self._spool:
+                self._spool.backlog.work_off()
 
         run_stages(self._cores, min(self._cores.count, THREADS_PER_FILE), next_batch, process_and_write)

@@ -9,7 +9,7 @@ from rnaduck.errors import warn
 from rnaduck.tables.numbers import THOUSANDS_MARK, number_pattern, separators_pattern
 from rnaduck.udfs.columns import from_texts
 
-_MISSING = {"na", "n/a", "nan", "null", "-", ".", "#n/a", "#div/0!", "#value!", "#ref!", "#num!"}
+MISSING = {"na", "n/a", "nan", "null", "-", ".", "#n/a", "#div/0!", "#value!", "#ref!", "#num!"}
 # 007, a barcode too long for a double, or the well 1E5: programs give an exponent its sign.
 _LABEL = re.compile(r"[-+]?0\d.*|\d{16,}|.*[eE]\d+|\+.*|.*[.,]")
 _NUMBER = {mark: re.compile(number_pattern(mark), re.ASCII) for mark in THOUSANDS_MARK}
@@ -17,7 +17,7 @@ _NUMBER = {mark: re.compile(number_pattern(mark), re.ASCII) for mark in THOUSAND
 
 def typed_column(name: str, texts: Sequence[str]) -> pa.Array:
     """Integers, decimals or text, for a column's distinct values. `NA` is missing among numbers, else a word."""
-    cells = [None if text.casefold() in _MISSING else text.replace("\u2212", "-") for text in texts]
+    cells = [None if text.casefold() in MISSING else text.replace("\u2212", "-") for text in texts]
     mark = _decimal_mark(name, [cell for cell in cells if cell])
     if mark is None:
         return from_texts(texts)

@@ -8,7 +8,7 @@ FROM query_table(if(
     (json_serialize_plan(
         'DESCRIBE FROM "' || replace(coalesce(study, current_database()), '"', '""') || '"._rna.format'
     ) ->> 'error') = 'false',
-    '"' || replace(coalesce(study, current_database()), '"', '""') || '"._rna.transcript_integrity',
+    _rna_study(study) || '._rna.transcript_integrity',
     error(format(
         'TIN needs a study with reads, and ''{}'' is not one. Name an attached study with study := ''name''.',
         coalesce(study, current_database())
@@ -16,7 +16,7 @@ FROM query_table(if(
 )) AS t
 WHERE (
     SELECT if(study IS NULL AND v.studies > 1, error(v.refusal), TRUE)
-    FROM query_table('"' || replace(coalesce(study, current_database()), '"', '""') || '"._rna.attached_studies') AS v
+    FROM query_table(_rna_study(study) || '._rna.attached_studies') AS v
 );
 
 COMMENT ON MACRO TABLE tin IS -- noqa: PRS

@@ -14,7 +14,7 @@ import rnaduck
 from rnaduck import RnaduckError, RnaduckWarning, migration
 from rnaduck.cli import commands, upgrade
 from rnaduck.database import FORMAT_VERSION, format_version
-from tests.versions.make import FOLDER, summary
+from tests.versions.make import CALLS, FOLDER, summary
 
 pytestmark = pytest.mark.filterwarnings("ignore:Only .* genes have enough")
 
@@ -141,7 +141,6 @@ def test_users_keep_names_that_rnaduck_uses(old):
     with duckdb.connect(old) as connection:
         connection.execute("""
             CREATE OR REPLACE VIEW counts AS SELECT 'view' AS mine;
-            COMMENT ON VIEW counts IS 'Mine.';
             DROP VIEW qc;
             CREATE TABLE QC AS SELECT 'table' AS mine;
             CREATE INDEX by_mine ON qc (mine);
@@ -186,3 +185,17 @@ def test_a_newer_study_is_refused_untouched_with_its_log(old):
         with pytest.raises(RnaduckError, match="format version 99"):
             rnaduck.connect(old, read_only=read_only)
     assert {path: path.read_bytes() for path in old.parent.iterdir()} == before
+
+
+def test_functions_refuse_a_newer_study_that_is_attached(tmp_path, fresh):
+    marks = "SELECT view_name FROM duckdb_views() WHERE view_name LIKE 'newer_than_%'"
+    assert {name for (name,) in fresh.sql(marks).fetchall()} == {f"newer_than_{n}" for n in range(2, FORMAT_VERSION)}
+    with rnaduck.connect() as study:
+        study.sql(f"ATTACH '{unpack(tmp_path, FORMAT_VERSION)}' AS later")
+        study.sql(f"CREATE VIEW later._rna.newer_than_{FORMAT_VERSION} AS SELECT 1")
+        for call in CALLS:
+            with pytest.raises(duckdb.Error, match="later has a newer format"):
+                study.sql("FROM " + call.format("study := 'later'")).fetchall()
+        study.sql("USE later")
+        with pytest.raises(duckdb.Error, match="later has a newer format"):
+            study.sql("FROM de('treated', 'control')").fetchall()

@@ -36,7 +36,7 @@ class Group(NamedTuple):
     n: int
 
     def read(self, scratch: Scratch) -> Rows:
-        pieces = [(run.extent, *run.edges[at : at + 2]) for at in self.partitions for run in self.runs]
+        pieces = [(run.extent, run.edges[at], run.edges[at + 1]) for at in self.partitions for run in self.runs]
         rows = scratch.bytes("spilled", sum(stop - start for _, start, stop in pieces))
         view = rows.data
         for extent, start, stop in pieces:

@@ -1,6 +1,8 @@
 """`merge` against a single load, and `remove` against never having loaded."""
 
+import functools
 import random
+from pathlib import Path
 
 import duckdb
 import pyarrow as pa
@@ -10,6 +12,7 @@ from click.testing import CliRunner
 import rnaduck
 from rnaduck import RnaduckError, RnaduckWarning, merging, samples
 from rnaduck.cli import commands
+from rnaduck.migration import create_study
 from rnaduck.study import connect_to_load, merge, remove
 from tests import twin
 from tests.inputs import DIALECTS, EXONS, Library, random_exons, random_library, read, write_bam, write_gtf, write_sheet
@@ -28,7 +31,17 @@ def folder(tmp_path, monkeypatch):
     return tmp_path
 
 
+@functools.cache
+def empty_study():
+    """Making its views takes longer than loading a part does."""
+    with duckdb.connect("blank.duckdb") as connection:
+        create_study(connection)
+    return Path("blank.duckdb").read_bytes()
+
+
 def part(name, *files, **options):
+    if not Path(f"{name}.duckdb").exists():
+        Path(f"{name}.duckdb").write_bytes(empty_study())
     with connect_to_load(f"{name}.duckdb", with_functions=False) as study:
         study.load(*files, **({} if "counts" in options else {"annotation": "genes.gtf"}) | options)
     return f"{name}.duckdb"

@@ -10,7 +10,7 @@ import pytest
 
 import rnaduck
 from rnaduck import RnaduckError
-from rnaduck.reads.temp_space import named_folder
+from rnaduck.files import named_folder, written_whole
 from tests.crashes import Job
 
 
@@ -68,6 +68,15 @@ def test_a_named_folder_is_cleared_after_a_kill_but_not_before(tmp_path, monkeyp
         with named_folder() as later:
             assert set(later.parent.iterdir()) == {in_use, later}
     assert not any((tmp_path / "tmp").iterdir())
+
+
+def test_the_draft_of_a_killed_output_is_cleared_by_the_next(tmp_path):
+    with written_whole(tmp_path / "report.html") as draft:
+        draft.write_text("half")
+        shutil.copytree(draft.parent, f"{draft.parent}2")
+    with written_whole(tmp_path / "report.html") as draft:
+        draft.write_text("whole")
+    assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("report.html", "whole")]
 
 
 def test_ctrl_c_in_a_query_is_no_error():

@@ -13,6 +13,7 @@ import duckdb
 from rnaduck.database import format_version
 from rnaduck.errors import RnaduckError, warn
 from rnaduck.exporting.job import Job
+from rnaduck.files import Drafts
 from rnaduck.options import PathLike
 from rnaduck.results import OutdatedResults, outdated_by_edit, stored_results
 from rnaduck.study import Study, connect
@@ -61,7 +62,7 @@ def export(
     is_open = isinstance(database, Study)
     with (
         contextlib.nullcontext(database) if isinstance(database, Study) else connect(database, read_only=True) as study,
-        contextlib.ExitStack() as drafts,
+        Drafts() as drafts,
     ):
         if format_version(study.connection) is None:
             raise RnaduckError(f"{'The database' if is_open else database} is not a study. `rnaduck load` makes one.")

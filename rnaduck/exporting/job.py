@@ -1,13 +1,12 @@
 """What every kind of export is given: the study, and a safe way to its output."""
 
-import contextlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from rnaduck.database import Connection
 from rnaduck.errors import RnaduckError
-from rnaduck.files import written_whole
+from rnaduck.files import Drafts
 from rnaduck.overwriting import protect_inputs
 from rnaduck.udfs.errors import listing
 
@@ -33,7 +32,7 @@ class Job:
     output: Path | None  # None is standard output
     asked_format: str | None
     verbatim: bool
-    _drafts: contextlib.ExitStack
+    _drafts: Drafts
     written: list[Path] = field(default_factory=list)
 
     @property
@@ -68,7 +67,7 @@ class Job:
         if target := target or self.output:
             protect_inputs(self.connection, target)
             self.written.append(target)
-        return self._drafts.enter_context(written_whole(target))
+        return self._drafts.add(target)
 
     def samples(self, chosen: Samples = ()) -> list[str]:
         """The chosen samples, or else all in the order of the table `samples`."""

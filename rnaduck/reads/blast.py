@@ -8,8 +8,9 @@ from typing import BinaryIO
 import duckdb
 
 from rnaduck.catalog import script
+from rnaduck.files import named_folder
 from rnaduck.reads.bgzf import DamagedFileError
-from rnaduck.reads.temp_space import explaining_full_disk, named_folder
+from rnaduck.reads.temp_space import explaining_full_disk
 
 _NUMBER = rb"\t *[\d.]+(?:e[+-]?\d+)?"
 _FIRST_HIT = re.compile(rb"(?:\xef\xbb\xbf)?(?:# T?BLAST[NPX] |[^\t\n@][^\t\n]*\t[^\t\n]+(?:%b){10}[\t\r\n])" % _NUMBER)

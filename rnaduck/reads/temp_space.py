@@ -5,16 +5,13 @@ Space that is given back is used again, since fresh pages cost the system many t
 
 import contextlib
 import errno
-import fcntl
 import mmap
 import os
-import shutil
 import tempfile
 import threading
 import weakref
 from collections import deque
 from collections.abc import Iterator
-from pathlib import Path
 
 from rnaduck.errors import RnaduckError
 
@@ -68,25 +65,6 @@ class TempSpace:
             start, stop = self._gaps[place]
             self._gaps[place : place + 1] = [(start + size, stop)] if start + size < stop else []
             return start, start + size
-
-
-@contextlib.contextmanager
-def named_folder() -> Iterator[Path]:
-    """For files that must have names. It is locked while in use, so the next call can clear what a kill has left."""
-    # Where nodes share the folder, they may not see each other's locks.
-    root, prefix = Path(tempfile.gettempdir()), f"rnaduck-{os.getuid()}@{os.uname().nodename}@"
-    for left in root.glob(f"{prefix}*/lock"):
-        with contextlib.suppress(OSError), left.open("r+b") as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            shutil.rmtree(left.parent)
-    with (
-        tempfile.TemporaryDirectory(prefix=prefix, ignore_cleanup_errors=True) as folder,
-        Path(folder, "new").open("wb") as own_lock,
-    ):
-        with contextlib.suppress(OSError):  # Without locks the folder is never taken for a leftover.
-            fcntl.flock(own_lock, fcntl.LOCK_EX)
-            Path(folder, "new").rename(Path(folder, "lock"))
-        yield Path(folder)
 
 
 @contextlib.contextmanager

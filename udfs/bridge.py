@@ -97,6 +97,9 @@ def compute(
             parsed["options"]["spool"] = _find(spooled["handle"]).spool()
             _calls.pop(spooled["handle"], None)
         experiment = _experiment(call, json.loads(sheet or "[]"), parsed, warn)
+        # A query cannot leave out a step by what its tables hold, so a step with an obstacle gives no rows.
+        if parsed["options"].pop("obstacle", None) is not None:
+            return _as_arrow({}, call)
         function = procedures.get(name) or getattr(importlib.import_module(f"{__package__}.tables.{name}"), name)
         return _as_arrow(function(experiment, **parsed["options"]), call)
     except InputError as error:

@@ -6,10 +6,9 @@ SELECT
     unnest(answer.numbers['spurious'])::BOOLEAN AS spurious,
     unnest(answer.texts['assistant_id']) AS assistant_id
 FROM _rna_apply(
-    'unless',
+    'spurious',
     {
         'obstacle': (SELECT obstacle.silent_copies FROM query_table(obstacles) AS obstacle),
-        'function': 'spurious',
         'session': _rna_session(),
         'database': coalesce(study, current_database()),
         'fasta': NULL,

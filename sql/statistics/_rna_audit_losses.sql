@@ -17,10 +17,9 @@ _rna_spool AS MATERIALIZED (
 _rna_fit AS MATERIALIZED (
     SELECT answer.texts['gene_id'] AS gene_ids, answer.texts['sample_id'] AS sample_ids, answer.numbers
     FROM _rna_apply(
-        'unless',
+        'degnorm',
         {
             'obstacle': (SELECT obstacle.degradation FROM query_table(obstacles) AS obstacle),
-            'function': 'degnorm',
             'method': 'decay',
             'spool': (SELECT spool.receipt FROM _rna_spool AS spool)
         },

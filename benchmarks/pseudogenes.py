@@ -86,7 +86,7 @@ def speed(work: Path, data: Path) -> Iterator[Row]:
     files = alignments("paired", work, data)
     studies = {
         "one sample": files[:1],
-        "six samples": [*files, *files[:2]],
+        "six samples": alignments("six", work, data),
         "one sample with MD": [_with_md(files[0], work)],
     }
     for name, paths in studies.items():

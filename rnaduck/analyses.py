@@ -58,7 +58,7 @@ class Analysis:
                 self._step("degradation", None, self._query, _DEGRADATION)
             files = files_key(self.connection)
             with self._optional("spurious_loci"):
-                self._step("spurious_loci", None, self._loci, needs=files)
+                self._step("spurious_loci", None, self._query, _LOCI, needs=files)
             for question, rows in zip(questions, plain, strict=True):
                 self._step("findings", question, self._audit, question, rows, needs=(files, self._refusals()))
         for message in dict.fromkeys(message for step in self.steps for message in step.warnings):
@@ -116,12 +116,6 @@ class Analysis:
 
     def _refusals(self) -> dict[str, str | None]:
         return {name: self.skipped.get(name) for name in ("degradation", "spurious_loci")}
-
-    def _loci(self) -> pa.Table:
-        loci = self._query(_LOCI)
-        notes = loci["note"].to_pylist()
-        short = {note: note and _without_folders(self.connection, note) for note in set(notes)}
-        return loci.drop_columns("note").append_column("note", pa.array(map(short.get, notes), pa.string()))
 
     def _audit(self, question: Question, plain: pa.Table) -> pa.Table:
         inputs = self._audit_inputs

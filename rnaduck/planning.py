@@ -69,7 +69,9 @@ def make_plan(connection: db.Connection, options: LoadOptions, threads: int) -> 
     samples = sheet.samples
     if imports and not samples.num_rows:
         samples = pa.Table.from_arrays([from_texts(imports[0].matrix.sample_ids)], ["sample_id"])
-    if not (annotation or samples.num_rows or (is_study and (options.aliases or options.strand != "auto"))):
+    if not (
+        annotation or samples.num_rows or (is_study and (options.aliases or options.fasta or options.strand != "auto"))
+    ):
         raise RnaduckError("There is nothing to load. Give an annotation, alignment files, a sample sheet or counts.")
     if annotation and is_study and annotation.checksum == db.get_setting(connection, "annotation"):
         annotation = None

@@ -128,7 +128,7 @@ def demo(directory: str | os.PathLike[str], *, table: Returned = "de_results", p
 def _changes_the_study(options: LoadOptions) -> bool:
     """Even without a sample sheet."""
     tables = (options.annotation, options.transcript_map, options.counts, options.lengths, options.exon_counts)
-    return options.strand != "auto" or any(source is not None for source in (*tables, options.aliases))
+    return options.strand != "auto" or any(source is not None for source in (*tables, options.aliases, options.fasta))
 
 
 def _one_or_several(given: Any) -> Sequence[Any]:

@@ -1,7 +1,6 @@
 """A second pass over the files, which piles up bases in the linked regions. `load` stores no bases, to stay fast."""
 
 import contextlib
-import tempfile
 from collections.abc import Iterator
 from concurrent.futures import CancelledError
 from pathlib import Path
@@ -10,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rnaduck.database import quote_name
+from rnaduck.files import named_folder
 from rnaduck.parts import stamp_of
 from rnaduck.reads import cram, decode
 from rnaduck.reads import rows as r
@@ -65,11 +65,11 @@ class Offer(NamedTuple):
 def offer_of(library: Library, fasta: Path | None) -> Offer:
     path = Path(library.path)
     if library.stamp is None or stamp_of(path) != library.stamp:
-        lack = f"{path} is gone or has changed"
+        lack = f"{path.name} is gone or has changed"
     elif not fasta and _is_cram(path):
-        lack = f"{path} is CRAM, and no FASTA was given"
+        lack = f"{path.name} is CRAM, and no FASTA was given"
     elif not fasta and not _has_md(path):
-        lack = f"{path} has no MD tags, and no FASTA was given"
+        lack = f"{path.name} has no MD tags, and no FASTA was given"
     else:
         return Offer("alleles", True)
     has_md = _kept_md(library) is not None
@@ -147,7 +147,11 @@ def _kept_as_sam(source: Source, library: Library) -> Iterator[Path]:
         ) USING (chrom)
         WHERE library_key = {library.key} AND cigar IS NOT NULL
     """
-    with tempfile.NamedTemporaryFile("w", suffix=".sam") as sam, contextlib.closing(source.cursor()) as cursor:
+    with (
+        named_folder() as folder,
+        (folder / "kept.sam").open("w") as sam,
+        contextlib.closing(source.cursor()) as cursor,
+    ):
         sam.writelines(f"@SQ\tSN:c{contig}\tLN:{decode.LAST_POSITION}\n" for contig in range(len(library.chroms)))
         result = cursor.execute(lines)
         while rows := result.fetchmany(100_000):

@@ -80,7 +80,8 @@ def test_the_analysis_follows_the_study_and_its_remembered_genome(study, simulat
         growing.load(simulation.reads["control_1"], annotation=simulation.annotation)
         [(evidence, of_one)] = growing.sql(query).fetchall()
         assert evidence == "placements"
-        growing.load(simulation.reads["treated_1"], fasta=fasta)
+        growing.load(simulation.reads["treated_1"])
+        growing.load(fasta=fasta)
         [(evidence, of_two)] = growing.sql(query).fetchall()
         assert evidence == "alleles" and of_two > 1.5 * of_one
         assert study.sql(query).fetchall()[0][1] > 1.5 * of_two

@@ -1,7 +1,11 @@
 """Builds a sample's part: reads its files, applies the rules to their classes, and tallies what the rules assign."""
 
+import contextlib
+import functools
 import itertools
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
 
 import numpy as np
 
@@ -40,7 +44,9 @@ def build_part(libraries: Sequence[Library], reading: Reading, keep_alignments: 
     for library in libraries:
         spool, stamp = PageSpool(reading.space, keep), stamp_of(library.path)
         part.spools.append(spool)
-        classified = classify(library.path, reading, spool, checksum=True)
+        # A pipe, SAM or CRAM cannot keep two cores busy.
+        with reading.cores.spooling if stamp and library.path.suffix == ".bam" else contextlib.nullcontext():
+            classified = classify(library.path, reading, spool, checksum=True)
         classified.facts |= {
             "kind": "alignments",
             "stamp": stamp,
@@ -58,19 +64,23 @@ def settle_part(part: Part, reading: Reading) -> None:
     assert reading.maps is not None
     counts = np.zeros(reading.index.gene_count, np.int64)
     assigned = [_apply_rules(*library, reading, counts) for library in zip(part.libraries, part.spools, strict=True)]
-    for library, pages in zip(part.libraries, assigned, strict=True):
-        tables, exons = library.tables, library.segments
-        with reading.cores.one():
-            if library.facts["reference"] == TRANSCRIPTOME:
-                tables["fragment_lengths"] = tally_regions(pages, exons, exons, reading.space)["fragment_lengths"]
-            else:
-                zones = reading.maps.zones.for_contigs(tables["contigs"]["chrom"].to_pylist())
-                tables |= tally_regions(pages, exons, zones, reading.space)
-                tables["junction_counts"] = tally_junctions(pages, reading.space)
     genes = np.flatnonzero(counts)
     part.tables["counts"] = table_from_numpy(gene_key=genes, count=counts[genes])
-    if all(library.facts["reference"] != TRANSCRIPTOME for library in part.libraries):
-        _tally_coverage(part, assigned, genes, reading.maps, reading)
+    with ThreadPoolExecutor(1) as beside:
+        places = beside.map(functools.partial(_tally_places, reading.maps, reading), part.libraries, assigned)
+        if all(library.facts["reference"] != TRANSCRIPTOME for library in part.libraries):
+            _tally_coverage(part, assigned, genes, reading.maps, reading)
+        for library, tables in zip(part.libraries, places, strict=True):
+            library.tables |= tables
+
+
+def _tally_places(maps: GeneMaps, reading: Reading, library: Classified, pages: AssignedPages) -> dict[str, Any]:
+    exons, space = library.segments, reading.space
+    with reading.cores.one():
+        if library.facts["reference"] == TRANSCRIPTOME:
+            return {"fragment_lengths": tally_regions(pages, exons, exons, space)["fragment_lengths"]}
+        zones = maps.zones.for_contigs(library.tables["contigs"]["chrom"].to_pylist())
+        return tally_regions(pages, exons, zones, space) | {"junction_counts": tally_junctions(pages, space)}
 
 
 def _tally_coverage(part: Part, assigned: list[AssignedPages], genes: Longs, maps: GeneMaps, reading: Reading) -> None:

@@ -26,6 +26,8 @@ class Cores:
 
     def __init__(self, count: int) -> None:
         self.count = count
+        # Files that are spooled take turns at two cores each, since every one under way fills temporary space.
+        self.spooling = threading.Semaphore((count + 1) // 2)
         self._free = count
         self._queue: deque[object] = deque()
         self._changed = threading.Condition()

@@ -15,6 +15,9 @@ from collections.abc import Iterator
 
 from rnaduck.errors import RnaduckError
 
+# A larger write takes large pages, which a virtual machine must first get back from its host.
+_PIECE = 1 << 16
+
 
 class _Mapping(mmap.mmap):
     extent: "Extent"
@@ -52,7 +55,7 @@ class TempSpace:
         weakref.finalize(extent, self._given_back.append, (start, stop))
         with explaining_full_disk():
             while data:
-                written = os.pwrite(self.descriptor, data, start)
+                written = os.pwrite(self.descriptor, data[:_PIECE], start)
                 data, start = data[written:], start + written
         return extent
 

@@ -1,6 +1,5 @@
 """`rnaduck count`: featureCounts' job, by the same pass and the same SQL as `counts`, without a database."""
 
-import contextlib
 import dataclasses
 import os
 from collections.abc import Sequence
@@ -18,7 +17,7 @@ from rnaduck.counting.junctions import COUNTED_CLASSES, count_junctions, write_j
 from rnaduck.counting.output import describe_features, describe_genes, write_summary, write_table
 from rnaduck.counting.pairedness import begins_with_pairs, check_pairedness
 from rnaduck.errors import RnaduckError, warn
-from rnaduck.files import refuse_to_overwrite, written_whole
+from rnaduck.files import Drafts, refuse_to_overwrite
 from rnaduck.lanes import in_lanes, make_cores, total_size
 from rnaduck.library import Reading, classify
 from rnaduck.progress import progress_bar
@@ -82,8 +81,8 @@ def count(
     alias_map = read_aliases(None if aliases is None else Path(aliases))
     extras = list(dict.fromkeys(name.strip() for name in settings.extra_attributes.split(",") if name.strip()))
 
-    with contextlib.ExitStack() as stack:
-        table, summary, *junctions = (stack.enter_context(written_whole(path)) for path in outputs)
+    with Drafts() as stack:
+        table, summary, *junctions = map(stack.add, outputs)
         genes = read_annotation(
             annotation,
             format=settings.format,
